@@ -1,0 +1,1 @@
+"""Seeded generators and a few small real tables."""

@@ -1,0 +1,181 @@
+"""The public face of the engine."""
+
+import getpass
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from subprocess import CompletedProcess
+from typing import TYPE_CHECKING, Any, Self
+
+from shufflelab_engine.errors import ShufflelabError
+from shufflelab_engine.events import Note
+from shufflelab_engine.parts import Parts, Shape
+from shufflelab_engine.runtime.pool import Executor, WorkerPool
+
+if TYPE_CHECKING:
+    from shufflelab_engine.hive.session import HiveSession
+    from shufflelab_engine.pig.session import PigSession
+    from shufflelab_engine.result import Result
+    from shufflelab_engine.runtime.answer import Answer
+
+type Function = Callable[..., Any] | None
+
+MAX_NODES = 1000
+
+
+class Cluster:
+    """A Hadoop cluster in this process, with worker processes for its tasks.
+
+    `home=None` is the user's lasting cluster. A home keeps the nodes and racks it was made with.
+    `workers` is a number of processes, or a pool that several clusters share.
+    """
+
+    def __init__(
+        self,
+        home: str | os.PathLike[str] | None = None,
+        nodes: int = 6,
+        racks: int = 2,
+        block_size: int = 128 * 2**20,
+        replication: int = 3,
+        workers: int | Executor | None = None,
+        dask: Any = None,
+        user: str | None = None,
+        seed: int = 0,
+    ) -> None:
+        shape = Shape(nodes, racks, block_size, replication)
+        for name, value in vars(shape).items():
+            if not isinstance(value, int) or value < 1:
+                raise ShufflelabError(f"{name} must be a whole number above 0, not {value!r}.")
+        if nodes > MAX_NODES:
+            raise ShufflelabError(f"A cluster can have up to {MAX_NODES:,} nodes, not {nodes:,}.")
+        if dask is not None:
+            raise ShufflelabError("Running on Dask is not supported.")
+        self._owns_executor = workers is None or isinstance(workers, int)
+        executor = WorkerPool(workers) if workers is None or isinstance(workers, int) else workers
+        user = user or os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
+        self.parts = Parts(Path(home or default_home()), shape, user, seed, executor)
+        self.hdfs, self.events = self.parts.hdfs, self.parts.events
+
+    def mapreduce(
+        self,
+        mapper: Function = None,
+        reducer: Function = None,
+        combiner: Function = None,
+        partitioner: Function = None,
+        input: object = None,
+        output: str | None = None,
+        reducers: int | None = None,
+        *,
+        setup: Function = None,
+        cleanup: Function = None,
+        group_by: Function = None,
+        splits: int | list[list[Any]] | None = None,
+        files: Sequence[str | os.PathLike[str]] = (),
+        conf: Mapping[str, object] | None = None,
+        encoding: str = "utf-8",
+        name: str = "mapreduce",
+        rerun: bool = False,
+    ) -> Result:
+        """Run Python functions as one job.
+
+        `input` is paths or globs (separated by commas; `file:` for local ones), a list, a dict,
+        a DataFrame or an earlier Result. `rerun` lets the job replace an output that a cell wrote.
+        """
+        from shufflelab_engine.mapreduce.python_job import PythonJob, run_python_job
+        from shufflelab_engine.result import Result
+
+        roles = {"mapper": mapper, "reducer": reducer, "combiner": combiner}
+        roles |= {"partitioner": partitioner, "group_by": group_by}
+        roles |= {"setup": setup, "cleanup": cleanup}
+        if isinstance(splits, list):
+            input, splits = splits, None
+        job = PythonJob(
+            {role: function for role, function in roles.items() if function is not None},
+            input.answer if isinstance(input, Result) else input,
+            *(output and os.fspath(output), reducers, splits),
+            files=[files] if isinstance(files, str) else files,
+            conf=conf or {},
+            encoding=encoding,
+            name=name,
+        )
+        return self._result(lambda: run_python_job(self.parts.runtime, job, rerun))
+
+    def hive(self, script: str, params: Mapping[str, object] | None = None) -> Result:
+        """Run HiveQL. USE and SET last between calls; `:name` takes its value from `params`."""
+        return self._result(lambda: self.hive_session.run(script, params or {}))
+
+    def pig(
+        self,
+        script: str,
+        params: Mapping[str, object] | None = None,
+        *,
+        functions: Mapping[str, object] | None = None,
+        rerun: bool = False,
+    ) -> Result:
+        """Run Pig Latin. Aliases last between calls, as in Grunt; `functions` serve as UDFs."""
+        session = self.pig_session
+        return self._result(lambda: session.run(script, params or {}, functions or {}, rerun))
+
+    def shell(self, line: str) -> CompletedProcess[str]:
+        """Run a shell line with hdfs, hadoop, mapred, yarn, hive and pig on its PATH."""
+        raise ShufflelabError("Shell commands are not supported.")
+
+    def command(self, arguments: Sequence[str]) -> CompletedProcess[str]:
+        """Run one of those commands in this process, with no shell."""
+        raise ShufflelabError("Commands are not supported.")
+
+    def kill(self, name: str) -> None:
+        """Stop a node or a rack. Its disks keep their blocks."""
+        self.parts.topology.set_up(name, False)
+
+    def start(self, name: str) -> None:
+        self.parts.topology.set_up(name, True)
+
+    def advance(self, seconds: float) -> None:
+        """Move the cluster's clock on."""
+        self.parts.topology.advance(seconds)
+
+    @cached_property
+    def hive_session(self) -> HiveSession:
+        from shufflelab_engine.hive.session import HiveSession
+
+        return HiveSession(self.parts.runtime, self.command)
+
+    @cached_property
+    def pig_session(self) -> PigSession:
+        from shufflelab_engine.pig.session import PigSession
+
+        return PigSession(self.parts.runtime, self.command)
+
+    def close(self) -> None:
+        if self._owns_executor:
+            self.parts.executor.close()
+        self.parts.home.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Cluster of {len(self.parts.topology.nodes())} nodes>"
+
+    def _result(self, run: Callable[[], Answer]) -> Result:
+        from shufflelab_engine.insight.job import Job
+        from shufflelab_engine.result import Result
+
+        events: list[object] = []
+        with self.events.listening(events.append):
+            answer = run()
+        notes = [event for event in events if isinstance(event, Note)]
+        return Result(answer, [Job(one) for one in answer.runs], notes)
+
+
+def default_home() -> Path:
+    if chosen := os.environ.get("SHUFFLELAB_HOME"):
+        return Path(chosen)
+    import platformdirs
+
+    return platformdirs.user_data_path("shufflelab")

@@ -1,0 +1,1 @@
+"""The hdfs, hadoop, mapred, yarn, hive and pig commands."""

@@ -1,0 +1,1 @@
+"""The logical plan that Hive and Pig share, its rules, and its cut into jobs."""

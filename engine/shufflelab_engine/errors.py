@@ -1,0 +1,15 @@
+"""The errors that users see."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class ShufflelabError(Exception):
+    """A failure whose message names the cause and, where there is one, the fix."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing if no known name is near."""
+    spellings = {candidate.lower(): candidate for candidate in known}
+    near = difflib.get_close_matches(name.lower(), spellings, n=1)
+    return f" Did you mean {spellings[near[0]]}?" if near else ""

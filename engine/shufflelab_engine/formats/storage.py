@@ -1,0 +1,112 @@
+"""Locations that jobs read and write: paths in HDFS, and any fsspec URL beside them."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import fsspec
+
+from shufflelab_engine.errors import ShufflelabError, did_you_mean
+from shufflelab_engine.formats.files import InputFile
+from shufflelab_engine.hdfs.filesystem import URI, HdfsFileSystem
+
+_FOREIGN_URL = re.compile(r"file:|(?!hdfs:)[a-zA-Z][\w+.-]+://")
+_ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
+_LOCAL_BLOCK_SIZE = 32 * 2**20
+
+
+class MissingInputError(ShufflelabError):
+    pass
+
+
+class Storage:
+    def __init__(self, hdfs: HdfsFileSystem) -> None:
+        self.hdfs = hdfs
+
+    def resolve(self, url: str) -> tuple[Any, str]:
+        """The file system that a location is on, and its absolute path there."""
+        if not _FOREIGN_URL.match(url):
+            return self.hdfs, self.hdfs.absolute(url)
+        try:
+            filesystem, path = fsspec.url_to_fs(url)
+        except (ImportError, ValueError) as error:
+            raise ShufflelabError(f"Cannot reach {url}: {error}") from None
+        return filesystem, path
+
+    def uri(self, url: str) -> str:
+        filesystem, path = self.resolve(url)
+        return str(filesystem.unstrip_protocol(path))
+
+    def input_files(
+        self, patterns: Iterable[str], recursive: bool = False, missing_ok: bool = False
+    ) -> list[InputFile]:
+        """The files that paths and globs name. Names that start with _ or . are skipped."""
+        files: list[InputFile] = []
+        for pattern in patterns:
+            matches = [found for url in _expand_braces(pattern) for found in self._match(url)]
+            if not matches and not missing_ok:
+                raise MissingInputError(
+                    f"Input path does not exist: {self.uri(pattern)}.{self._hint(pattern)}"
+                )
+            for filesystem, details in matches:
+                files += self._files_at(filesystem, details, recursive)
+        return files
+
+    def _match(self, url: str) -> list[tuple[Any, dict[str, Any]]]:
+        filesystem, path = self.resolve(url)
+        if filesystem.exists(path):
+            return [(filesystem, filesystem.info(path))]
+        found = filesystem.glob(path, detail=True)
+        return [(filesystem, found[name]) for name in sorted(found) if not is_hidden(name)]
+
+    def _files_at(
+        self, filesystem: Any, details: dict[str, Any], recursive: bool
+    ) -> Iterator[InputFile]:
+        if details["type"] != "directory":
+            yield self._input_file(filesystem, details)
+            return
+        for child in sorted(filesystem.ls(details["name"], detail=True), key=lambda c: c["name"]):
+            if is_hidden(child["name"]):
+                continue
+            if child["type"] == "directory" and not recursive:
+                raise ShufflelabError(
+                    f"Not a file: {filesystem.unstrip_protocol(child['name'])}. "
+                    f"To read the directories inside an input, name them: {details['name']}/*"
+                )
+            yield from self._files_at(filesystem, child, recursive)
+
+    def _input_file(self, filesystem: Any, details: dict[str, Any]) -> InputFile:
+        if filesystem is not self.hdfs:
+            uri = filesystem.unstrip_protocol(details["name"])
+            return InputFile(uri, details["size"], _LOCAL_BLOCK_SIZE)
+        namenode = self.hdfs.namenode
+        inode = namenode.stat(details["name"])
+        return InputFile(URI + inode.path, inode.size, inode.block_size, namenode.locate(inode))
+
+    def _hint(self, pattern: str) -> str:
+        filesystem, path = self.resolve(pattern)
+        if filesystem is self.hdfs and fsspec.filesystem("file").exists(pattern):
+            return (
+                f" It is on the local disk: copy it in with `hdfs dfs -put {pattern}`, "
+                f"or read it where it is as file:{pattern}"
+            )
+        parent, name = posixpath.split(path)
+        siblings = filesystem.ls(parent, detail=False) if filesystem.isdir(parent) else []
+        return did_you_mean(name, map(posixpath.basename, siblings))
+
+
+def is_hidden(path: str) -> bool:
+    return posixpath.basename(path).startswith(("_", "."))
+
+
+def split_path_list(paths: str) -> list[str]:
+    """Hadoop's comma-separated inputs. A comma inside {a,b} belongs to the glob."""
+    return [path for path in re.split(r",(?![^{}]*\})", paths) if path]
+
+
+def _expand_braces(pattern: str) -> list[str]:
+    if not (group := _ALTERNATIVES.search(pattern)):
+        return [pattern]
+    before, after = pattern[: group.start()], pattern[group.end() :]
+    return [url for one in group[1].split(",") for url in _expand_braces(before + one + after)]

@@ -1,0 +1,1 @@
+"""A simulated HDFS: a NameNode in SQLite, and real block files on DataNodes."""

@@ -1,0 +1,1 @@
+"""HiveQL, lowered to the shared plan."""

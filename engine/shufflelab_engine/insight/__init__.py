@@ -1,0 +1,1 @@
+"""What a job's measurements mean: numbers, no pictures."""

@@ -1,0 +1,1 @@
+"""Python functions and Streaming commands, turned into jobs."""

@@ -1,0 +1,51 @@
+"""A cluster's components, wired together. Front ends and commands are given these."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from shufflelab_engine.events import Events
+from shufflelab_engine.formats.storage import Storage
+from shufflelab_engine.hdfs.datanodes import DataNodes
+from shufflelab_engine.hdfs.filesystem import HdfsFileSystem
+from shufflelab_engine.hdfs.namenode import NameNode
+from shufflelab_engine.hdfs.topology import Topology
+from shufflelab_engine.home import Home
+from shufflelab_engine.runtime.commit import Committer
+from shufflelab_engine.runtime.pool import Executor
+
+if TYPE_CHECKING:
+    from shufflelab_engine.runtime.loop import Runtime
+
+
+@dataclass(frozen=True)
+class Shape:
+    nodes: int
+    racks: int
+    block_size: int
+    replication: int
+
+
+class Parts:
+    def __init__(self, home: Path, shape: Shape, user: str, seed: int, executor: Executor) -> None:
+        self.seed, self.executor, self.events = seed, executor, Events()
+        self.home = Home(home)
+        with self.home.transaction():
+            self.topology = Topology(self.home, shape.nodes, shape.racks)
+            datanodes = DataNodes(self.home, self.topology, seed)
+            self.namenode = NameNode(
+                self.home, datanodes, user, shape.block_size, shape.replication
+            )
+            self.hdfs = HdfsFileSystem(self.namenode, self.topology)
+            self.storage = Storage(self.hdfs)
+            self.committer = Committer(self.storage, self.events)
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        # It brings in Arrow and NumPy, which a session that runs no job never needs.
+        from shufflelab_engine.runtime.loop import Runtime
+
+        return Runtime(
+            self.storage, self.committer, self.topology, self.executor, self.events, self.seed
+        )

@@ -1,0 +1,1 @@
+"""Pig Latin, lowered to the shared plan."""

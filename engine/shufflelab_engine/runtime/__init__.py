@@ -1,0 +1,1 @@
+"""One runtime for every front end: split, map, combine, shuffle, reduce, commit."""

@@ -1,0 +1,126 @@
+"""The host's worker processes. A worker that dies costs only the call that it was running."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import weakref
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, Protocol
+
+from shufflelab_engine.errors import ShufflelabError
+
+
+class WorkerLostError(ShufflelabError):
+    pass
+
+
+class Executor(Protocol):
+    """Where attempts really run."""
+
+    @property
+    def cores(self) -> int: ...
+
+    def submit[T](self, function: Callable[..., T], *arguments: object) -> Future[T]: ...
+
+    def cancel(self, future: Future[Any]) -> None:
+        """Stop a call, even one that is running."""
+
+    def close(self) -> None: ...
+
+
+class WorkerPool:
+    def __init__(self, workers: int | None = None) -> None:
+        self.cores = workers or os.process_cpu_count() or 1
+        self._threads = ThreadPoolExecutor(self.cores, "shufflelab-pool")
+        self._lock = threading.Lock()
+        self._idle: list[_Worker] = []
+        self._busy: dict[Future[Any], _Worker] = {}
+
+    def warm_up(self) -> None:
+        """Start workers now, without waiting for them, so that the first job need not."""
+        with self._lock:
+            while len(self._idle) + len(self._busy) < min(self.cores, 4):
+                self._idle.append(_Worker())
+
+    def submit[T](self, function: Callable[..., T], *arguments: object) -> Future[T]:
+        future: Future[T] = Future()
+        self._threads.submit(self._run, future, pickle.dumps((function, arguments)))
+        return future
+
+    def cancel(self, future: Future[Any]) -> None:
+        with self._lock:
+            if not future.cancel() and (worker := self._busy.get(future)):
+                worker.kill()
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        with self._lock:
+            for worker in [*self._idle, *self._busy.values()]:
+                worker.kill()
+            self._idle.clear()
+
+    def _run(self, future: Future[Any], call: bytes) -> None:
+        try:
+            with self._lock:
+                if not future.set_running_or_notify_cancel():
+                    return
+                self._idle = [worker for worker in self._idle if worker.alive]
+                # The latest to finish has the warmest imports and caches.
+                worker = self._busy[future] = self._idle.pop() if self._idle else _Worker()
+            try:
+                result = worker.call(call)
+            finally:
+                with self._lock:
+                    self._idle.append(self._busy.pop(future))
+        except Exception as error:
+            future.set_exception(error)
+        else:
+            future.set_result(result)
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "shufflelab_engine.runtime.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=None if os.environ.get("SHUFFLELAB_DEBUG") else subprocess.DEVNULL,
+            start_new_session=True,
+            env={**os.environ, "PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"},
+        )
+        self.kill = weakref.finalize(self, _kill, self._process)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def call(self, call: bytes) -> object:
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests and replies
+        try:
+            pickle.dump(call, requests)
+            requests.flush()
+            return pickle.load(replies)
+        except OSError, ValueError, EOFError, pickle.UnpicklingError:
+            self.kill()
+            code = self._process.wait()
+            how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
+            raise WorkerLostError(
+                f"The worker process {how}. A task that calls os._exit, crashes an extension "
+                "module or uses too much memory ends this way."
+            ) from None
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+    with suppress(OSError), process:
+        pass

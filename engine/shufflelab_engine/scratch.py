@@ -1,0 +1,68 @@
+"""Temporary directories that are reclaimed even when their process is killed."""
+
+import functools
+import shutil
+import sqlite3
+import tempfile
+import weakref
+from contextlib import closing
+from pathlib import Path
+
+_PREFIX = "shufflelab-session-"
+
+
+class SessionDirectory:
+    """A private directory, locked for as long as its owner lives.
+
+    The lock is SQLite's, which works on every platform and on NFS.
+    """
+
+    def __init__(self, parent: Path) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+        lock = _lock(self.path / "lock")
+        (self.path / "locked").touch()
+        self.close = weakref.finalize(self, _release, lock, self.path)
+
+
+def abandoned_sessions(parent: Path) -> list[Path]:
+    """The session directories under `parent` whose owner has died."""
+    abandoned = []
+    for marker in parent.glob(f"{_PREFIX}*/locked"):
+        try:
+            with closing(_lock(marker.with_name("lock"))):
+                abandoned.append(marker.parent)
+        except sqlite3.OperationalError:
+            continue
+    return abandoned
+
+
+class Scratch:
+    """Local space for one job's shuffle and result, freed when nothing refers to it."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(dir=_process_directory().path))
+        self.close = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
+@functools.cache
+def _process_directory() -> SessionDirectory:
+    parent = Path(tempfile.gettempdir())
+    for path in abandoned_sessions(parent):
+        shutil.rmtree(path, ignore_errors=True)
+    return SessionDirectory(parent)
+
+
+def _lock(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=0, autocommit=True, check_same_thread=False)
+    try:
+        connection.execute("PRAGMA journal_mode = OFF")
+        connection.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError:
+        connection.close()
+        raise
+    return connection
+
+
+def _release(lock: sqlite3.Connection, path: Path) -> None:
+    lock.close()
+    shutil.rmtree(path, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Containers, and the choice of a node for each task."""
