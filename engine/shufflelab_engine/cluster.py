@@ -8,6 +8,8 @@ from pathlib import Path
 from subprocess import CompletedProcess
 from typing import TYPE_CHECKING, Any, Self
 
+from shufflelab_engine.commands.installation import Installation
+from shufflelab_engine.commands.table import run_captured
 from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.events import Note
 from shufflelab_engine.parts import Parts, Shape
@@ -119,11 +121,15 @@ class Cluster:
 
     def shell(self, line: str) -> CompletedProcess[str]:
         """Run a shell line with hdfs, hadoop, mapred, yarn, hive and pig on its PATH."""
-        raise ShufflelabError("Shell commands are not supported.")
+        return self._installation.shell(line)
 
     def command(self, arguments: Sequence[str]) -> CompletedProcess[str]:
         """Run one of those commands in this process, with no shell."""
-        raise ShufflelabError("Commands are not supported.")
+        return run_captured(self.parts, arguments)
+
+    def command_environment(self) -> dict[str, str]:
+        """The variables that let any process of this user run the commands, until `close`."""
+        return self._installation.environment()
 
     def kill(self, name: str) -> None:
         """Stop a node or a rack. Its disks keep their blocks."""
@@ -148,7 +154,13 @@ class Cluster:
 
         return PigSession(self.parts.runtime, self.command)
 
+    @cached_property
+    def _installation(self) -> Installation:
+        return Installation(self.parts)
+
     def close(self) -> None:
+        if installation := vars(self).pop("_installation", None):
+            installation.close()
         if self._owns_executor:
             self.parts.executor.close()
         self.parts.home.close()

@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ CREATE TABLE IF NOT EXISTS file_blocks (
 """
 # '0' is the character after '/', so this range holds exactly the paths below ?1.
 _AT_OR_BELOW = "(path = ?1 OR path > rtrim(?1, '/') || '/' AND path < rtrim(?1, '/') || '0')"
+_acting_user: ContextVar[str | None] = ContextVar("user", default=None)
 
 
 class Inode(NamedTuple):
@@ -57,11 +59,21 @@ class NameNode:
         self, home: Home, datanodes: DataNodes, user: str, block_size: int, replication: int
     ) -> None:
         self.home, self.datanodes = home, datanodes
-        self.user, self.block_size, self.replication = user, block_size, replication
+        self.superuser, self.block_size, self.replication = user, block_size, replication
         with home.transaction():
             home.create_tables(_SCHEMA)
             if not self.find("/"):
                 self._insert("/")
+
+    @property
+    def user(self) -> str:
+        return _acting_user.get() or self.superuser
+
+    @contextmanager
+    def acting_as(self, user: str | None) -> Iterator[None]:
+        """Make this thread's calls another user's, as HADOOP_USER_NAME does."""
+        with _acting_user.set(user or _acting_user.get()):
+            yield
 
     def find(self, path: str) -> Inode | None:
         rows = self.home.query("SELECT * FROM inodes WHERE path = ?", path)
