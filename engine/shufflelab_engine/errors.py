@@ -7,6 +7,10 @@ from collections.abc import Iterable
 class ShufflelabError(Exception):
     """A failure whose message names the cause and, where there is one, the fix."""
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a traceback, whose frames would all be ours."""
+        return [f"\x1b[31mShufflelabError\x1b[0m: {self}"]
+
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to an error, or nothing if no known name is near."""

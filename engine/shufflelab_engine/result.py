@@ -18,7 +18,9 @@ class Result:
     def __init__(self, answer: Answer, jobs: Sequence[Job], notes: Sequence[Note] = ()) -> None:
         self.answer = answer
         self.jobs = list(jobs)
-        self.notes = list(notes)
+        self.notes = list(dict.fromkeys(notes))
+        if self.jobs:
+            self.jobs[0].notes = self.notes
 
     @cached_property
     def text(self) -> str:

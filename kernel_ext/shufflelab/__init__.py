@@ -2,5 +2,6 @@
 
 from shufflelab_engine.cluster import Cluster
 from shufflelab_engine.errors import ShufflelabError
+from shufflelab_engine.insight.capacity import capacity
 
-__all__ = ["Cluster", "ShufflelabError"]
+__all__ = ["Cluster", "ShufflelabError", "capacity"]

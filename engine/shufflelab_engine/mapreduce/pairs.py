@@ -31,14 +31,14 @@ class PairLayout(Layout):
     group_by: Callable[[Any], Any] | None = None
 
     def concat(self, tables: Sequence[pa.Table]) -> pa.Table:
-        if any(table.schema != tables[0].schema for table in tables):
+        if len({table["key"].type for table in tables}) > 1:
             keys = unify([table["key"].combine_chunks() for table in tables])
+            tables = [t.set_column(0, "key", key) for t, key in zip(tables, keys, strict=True)]
+        if any(table.schema != tables[0].schema for table in tables):
             values = unify([flat_values(table) for table in tables])
             tables = [
-                table.set_column(0, "key", key).set_column(
-                    1, "values", packed(key, value, records_in(table))["values"]
-                )
-                for table, key, value in zip(tables, keys, values, strict=True)
+                table.set_column(1, "values", _lists(value, records_in(table)))
+                for table, value in zip(tables, values, strict=True)
             ]
         return pa.concat_tables(tables)
 
@@ -60,6 +60,9 @@ class PairLayout(Layout):
                     f"reducers, the partitioner must return an integer from 0 to {reducers - 1}."
                 )
         return np.array(chosen, np.int64)
+
+    def partitions_by_hash(self, table: pa.Table) -> bool:
+        return self.partitioner is None
 
     def order(self, table: pa.Table) -> Integers:
         if table["key"].type != PICKLED:
@@ -95,8 +98,11 @@ def pack(keys: Sequence[pa.Array], values: Sequence[pa.Array]) -> pa.Table:
 
 
 def packed(keys: pa.Array | pa.ChunkedArray, values: pa.Array, counts: Integers) -> pa.Table:
-    lists = pa.LargeListArray.from_arrays(np.append(0, np.cumsum(counts)), values)
-    return pa.Table.from_arrays([keys, lists, pa.array(counts)], ["key", "values", RECORDS])
+    return pa.Table.from_arrays([keys, _lists(values, counts), counts], ["key", "values", RECORDS])
+
+
+def _lists(values: pa.Array, counts: Integers) -> pa.Array:
+    return pa.LargeListArray.from_arrays(np.append(0, np.cumsum(counts)), values)
 
 
 def flat_values(table: pa.Table) -> pa.Array:

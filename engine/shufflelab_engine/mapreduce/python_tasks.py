@@ -17,6 +17,7 @@ from shufflelab_engine.mapreduce.pairs import PairLayout, key_starts, pack, pack
 from shufflelab_engine.runtime import counters
 from shufflelab_engine.runtime.job import Tables
 from shufflelab_engine.runtime.layout import MAPPED, RECORDS, records_in
+from shufflelab_engine.runtime.record import JobRun
 from shufflelab_engine.runtime.task import Task
 
 SAMPLED_PAIRS = 400
@@ -110,6 +111,15 @@ class PythonTasks:
             if not task.output.remarks and self.spill_bytes is not None:
                 task.output.remarks.append(_sample(first_records, batch))
             yield batch
+
+
+def map_samples(run: JobRun) -> dict[int, MapSample]:
+    return {
+        index: remark
+        for index, attempt in sorted(run.maps.items())
+        for remark in attempt.output.remarks
+        if isinstance(remark, MapSample)
+    }
 
 
 def _sample(records: list[str], batch: Emitted) -> MapSample:

@@ -40,6 +40,10 @@ class Layout:
             return np.asarray(pc.fill_null(table[PARTITION], 0), np.int64) % reducers
         return partition_of(self.hashes(table), reducers)
 
+    def partitions_by_hash(self, table: pa.Table) -> bool:
+        """Whether `partitions` depends on nothing but `hashes`."""
+        return type(self).partitions is Layout.partitions and PARTITION not in table.column_names
+
     def order(self, table: pa.Table) -> Integers:
         """The indices that sort the rows. Equal rows keep their order."""
         return sort_order([table[name] for name in self.sort])
