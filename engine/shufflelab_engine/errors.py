@@ -12,8 +12,8 @@ class ShufflelabError(Exception):
         return [f"\x1b[31mShufflelabError\x1b[0m: {self}"]
 
 
-def did_you_mean(name: str, known: Iterable[str]) -> str:
+def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence to append to an error, or nothing if no known name is near."""
     spellings = {candidate.lower(): candidate for candidate in known}
-    near = difflib.get_close_matches(name.lower(), spellings, n=1)
+    near = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=cutoff)
     return f" Did you mean {spellings[near[0]]}?" if near else ""

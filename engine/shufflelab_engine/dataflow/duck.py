@@ -4,9 +4,8 @@ import inspect
 import itertools
 import os
 import re
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,7 +39,8 @@ SET max_expression_depth = 10000;
 SET max_streaming_buffer_size = '32MB';
 SET enable_progress_bar = false;
 """
-_thread = threading.local()
+_for_tasks: list[_Database] = []
+_for_local_use: list[_Database] = []
 
 
 @dataclass(frozen=True)
@@ -60,28 +60,33 @@ class Setting:
     shuffled: Sequence[Tables] = ()
 
     def run(self, query: Query) -> Tables:
-        database = _database()
-        database.fit_to(self.task)
-        streams = {name: (feed(self), width) for name, (feed, width) in query.feeds.items()}
-        return database.run(query, streams)
+        with _borrowed(_for_tasks) as database:
+            streams = {name: (feed(self), width) for name, (feed, width) in query.feeds.items()}
+            database.fit_to(self.task)
+            yield from database.run(query, streams)
 
 
 def run_here(query: Query, table: pa.Table) -> Tables:
-    """Run a query with one feed over a table, in this process."""
+    """Run a query with one feed over a table, in this process and on any thread."""
     streams = {name: (iter([table]), width) for name, (_, width) in query.feeds.items()}
-    return _database("local").run(query, streams)
+    with _borrowed(_for_local_use) as database:
+        yield from database.run(query, streams)
 
 
-def _database(use: str = "tasks") -> _Database:
-    if not hasattr(_thread, use):
-        setattr(_thread, use, _Database())
-    database: _Database = getattr(_thread, use)
-    return database
+@contextmanager
+def _borrowed(idle: list[_Database]) -> Iterator[_Database]:
+    """A connection costs 14 ms and streams one result at a time, so idle ones are kept."""
+    try:
+        database = idle.pop()
+    except IndexError:
+        database = _Database()
+    try:
+        yield database
+    finally:
+        idle.append(database)
 
 
 class _Database:
-    """A connection costs 14 ms, so each thread keeps its own."""
-
     def __init__(self) -> None:
         import duckdb
 
@@ -96,7 +101,9 @@ class _Database:
         # What cannot spill, such as one huge bag, gets the host's memory on a second attempt.
         self._set("memory_limit", "1TB" if task.attempt else _MEMORY_LIMIT)
         if "temp_directory" not in self._settings:
-            self._set("temp_directory", str(Path(task.scratch.parent, f"duckdb-{os.getpid()}")))
+            self._set(
+                "temp_directory", str(Path(task.scratch.parent, f"duckdb-{os.getpid()}-{id(self)}"))
+            )
         self._task_index = task.index
 
     def run(self, query: Query, streams: Mapping[str, tuple[Tables, int]]) -> Tables:

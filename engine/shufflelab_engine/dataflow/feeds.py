@@ -35,5 +35,5 @@ def from_broadcast(
 def from_transform(
     query: Query, function: Callable[[Tables, Task], Tables], setting: Setting
 ) -> Tables:
-    # A connection streams one result at a time, so this one is finished first.
+    # Finished first, so that the user's code never runs on one of DuckDB's threads.
     return setting.task.spool(function(setting.run(query), setting.task)).read()

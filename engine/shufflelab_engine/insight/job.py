@@ -4,6 +4,7 @@ from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from shufflelab_engine.insight.findings import Finding
     from shufflelab_engine.insight.partitions import Spread
 
+_JOBS: WeakValueDictionary[int, Job] = WeakValueDictionary()
+
 
 class Job:
     """Every figure was measured in the run that made the answer, and is worked out on demand."""
@@ -27,6 +30,15 @@ class Job:
         self.run, self.id, self.name = run, run.id, run.spec.name
         self.notes: list[Note] = []
         self.has_shuffle = bool(run.reducers)
+
+    @classmethod
+    def of(cls, run: JobRun) -> Job:
+        """The one Job of a run, so that a result and the history share what has been counted."""
+        return _JOBS.setdefault(id(run), cls(run))
+
+    @property
+    def shuffle_bytes(self) -> int:
+        return self.run.counters[counters.MAP_MATERIALIZED_BYTES]
 
     @cached_property
     def counters(self) -> dict[str, int]:
@@ -133,13 +145,12 @@ class Job:
         self._require_shuffle()
         return Census(self.run)
 
-    def release_shuffle(self) -> int:
-        """Delete the map output to free the disk, and return its size. The answer stays."""
+    def release_shuffle(self) -> None:
+        """Delete the map output to free the disk. The answer stays."""
         sent = (one for a in self.run.maps.values() for one in a.output.partitions.values())
         for path in {segment.path for partition in sent for segment in partition.segments}:
             Path(path).unlink(missing_ok=True)
         self.has_shuffle = False
-        return self.run.counters[counters.MAP_MATERIALIZED_BYTES]
 
     def __repr__(self) -> str:
         return f"<Job {self.name}: {len(self.run.splits)} map(s), {self.run.reducers} reducer(s)>"

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,12 +20,13 @@ from shufflelab_engine.runtime.answer import Answer
 from shufflelab_engine.runtime.job import Input, JobSpec, Shuffle, spill_bytes
 from shufflelab_engine.runtime.loop import Runtime
 from shufflelab_engine.runtime.pool import WorkerLostError
-from shufflelab_engine.runtime.record import JobRun
+from shufflelab_engine.runtime.record import JobFailedError, JobRun
 from shufflelab_engine.runtime.shipping import pack
 from shufflelab_engine.runtime.task import Task
 from shufflelab_engine.scratch import Scratch
 
 MAX_SPLITS = 100_000
+_LAST_PRINTED_LINES = 10
 _SAMPLED_MAPS = 8
 _CHECK_TIMEOUT_SECONDS = 10
 
@@ -45,6 +47,7 @@ class PythonJob:
 
 @dataclass
 class PythonDetails:
+    checked: bool = False
     counter_example: str | None = None
     """How the combiner can change the answer, if the check found a way."""
 
@@ -74,22 +77,35 @@ def run_python_job(runtime: Runtime, job: PythonJob, rerun: bool = False) -> Ans
     with runtime.committer.staging() as staging:
         writer = PairWriter(None if job.output is None else staging)
         details = PythonDetails()
-        run = runtime.run(JobSpec(job.name, [Input(tasks, splits)], shuffle, writer, conf, details))
+        run = _run(
+            runtime, JobSpec(job.name, [Input(tasks, splits)], shuffle, writer, conf, details)
+        )
         if shuffle and shuffle.combiner and conf.get("shufflelab.combiner.check") != "false":
-            details.counter_example = _check_combiner(runtime, run, tasks)
+            _check_combiner(runtime, run, tasks, details)
         if job.output is not None:
             runtime.committer.publish_output(job.output, run.files(), staging, rerun)
     return Answer([pair_rows(run)], [run])
 
 
-def _check_combiner(runtime: Runtime, run: JobRun, tasks: PythonTasks) -> str | None:
+def _run(runtime: Runtime, spec: JobSpec) -> JobRun:
+    try:
+        return runtime.run(spec)
+    except JobFailedError as error:
+        # There will be no report to open, and print is how most people debug.
+        if printed := error.attempt.output.log.splitlines()[-_LAST_PRINTED_LINES:]:
+            error.args = ("\n".join([str(error), "The task's last output:", *printed]),)
+        raise
+
+
+def _check_combiner(
+    runtime: Runtime, run: JobRun, tasks: PythonTasks, details: PythonDetails
+) -> None:
     samples = list(map_samples(run).values())[:_SAMPLED_MAPS]
     task = Task(run.id, "map", 0, 0, "", run.scratch.path, run.spec.conf, runtime.seed)
     future = runtime.executor.submit(check_combiner, pack(tasks), samples, task)
     try:
-        return future.result(_CHECK_TIMEOUT_SECONDS)
-    except TimeoutError, WorkerLostError:
-        return None
+        with suppress(TimeoutError, WorkerLostError):
+            details.counter_example, details.checked = future.result(_CHECK_TIMEOUT_SECONDS), True
     finally:
         runtime.executor.cancel(future)
 

@@ -1,0 +1,1 @@
+"""The magics. Each is a thin call to the Cluster API."""

@@ -1,0 +1,186 @@
+"""%hdfs, %cluster and %capacity."""
+
+import ast
+import inspect
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from IPython.core.magic import Magics, line_magic, magics_class
+
+from shufflelab.magics.options import Options, setting, variable, words
+from shufflelab.notebook import Notebook
+from shufflelab_engine.errors import ShufflelabError, did_you_mean
+from shufflelab_engine.insight.capacity import Capacity, capacity
+from shufflelab_engine.units import parse_size
+
+_HDFS_TOOLS = ("dfs", "fsck", "dfsadmin", "getconf", "namenode", "haadmin", "version")
+_NOT_VERBS = ("mapreduce", "hive", "pig", "shell", "command", "command_environment", "close")
+
+
+def size(text: str) -> int:
+    return int(parse_size(text, base=1024))
+
+
+def share(text: str) -> float:
+    return float(text.removesuffix("%")) / 100 if text.endswith("%") else float(text)
+
+
+def addition(text: str) -> tuple[int, int]:
+    month, nodes = setting(text)
+    return int(month), int(nodes)
+
+
+_NEW, _CAPACITY = Options("%cluster new"), Options("%capacity")
+for _name in ("--nodes", "--racks", "--replication", "--seed"):
+    _NEW.add_argument(_name, type=int)
+_NEW.add_argument("--block-size", type=size)
+_NEW.add_argument("--user")
+for _name in ("--nodes", "--replication", "--files"):
+    _CAPACITY.add_argument(_name, type=int)
+for _name in ("disk", "growth", "held"):
+    _CAPACITY.add_argument(f"--{_name}-tb", f"--{_name}", metavar="SIZE")
+for _name in ("--reserve", "--growth-rate"):
+    _CAPACITY.add_argument(_name, type=share, metavar="SHARE")
+_CAPACITY.add_argument("--compression", type=float)
+_CAPACITY.add_argument("--erasure-coding", metavar="POLICY")
+_CAPACITY.add_argument("--add", action="append", type=addition, default=[], metavar="MONTH=NODES")
+_CAPACITY.add_argument("--var", type=variable)
+
+
+@magics_class
+class ClusterMagics(Magics):
+    def __init__(self, notebook: Notebook) -> None:
+        super().__init__(notebook.shell)
+        self._notebook = notebook
+
+    @line_magic
+    def hdfs(self, line: str) -> None:
+        """Run an `hdfs dfs` command, with or without its dash. Alone, it opens a file browser.
+
+        %hdfs put sales.csv data/
+        %hdfs ls data
+        %hdfs cat counts/part-* | sort -k2 -nr | head
+        %hdfs fsck / -files -blocks
+        """
+        cluster, line = self._notebook.cluster, line.strip()
+        if not line:
+            from shufflelab.views.browser import show_browser
+
+            show_browser(cluster)
+            return
+        tool = line if line.split()[0] in _HDFS_TOOLS else "dfs -" + line.removeprefix("-")
+        with suppress(OSError):
+            cluster.hdfs.makedirs(".", exist_ok=True)
+        if sys.platform == "win32":
+            done = cluster.command(["hdfs", *words(tool)])
+        else:
+            done = cluster.shell(f"hdfs {tool}")
+        print(done.stdout, end="")
+        if done.returncode:
+            raise ShufflelabError(done.stderr.strip() or f"hdfs exited with {done.returncode}.")
+        print(done.stderr, end="", file=sys.stderr)
+
+    @line_magic
+    def cluster(self, line: str) -> object:
+        """Show the cluster, or act on it.
+
+        %cluster                     racks, nodes and replicas
+        %cluster show PATH           the same, with one file's blocks lit up
+        %cluster new                 swap in an empty, throw-away cluster; it takes --nodes,
+                                     --racks, --block-size 1KB, --replication, --user and --seed
+        %cluster home                go back to your lasting cluster
+        %cluster table NAME          a Hive table's partitions and buckets
+        %cluster history             past jobs; `job N` reopens one, `compare N M` shows two
+        %cluster kill node2          any method of `cluster` is a verb: start, advance 630, ...
+        """
+        verb, *arguments = words(line) or ["show"]
+        if verb == "new":
+            self._notebook.open_throw_away(**_given(vars(_NEW.read(line.strip()[len(verb) :]))))
+            verb, arguments = "_describe", []
+        verbs = self._verbs()
+        action = verbs.get(verb.replace("-", "_"))
+        if action is None:
+            known = ["new", *(name for name in verbs if not name.startswith("_"))]
+            hint = did_you_mean(verb, known) or f" There are: {', '.join(known)}."
+            raise ShufflelabError(f"%cluster has no verb {verb}.{hint}")
+        return _call(verb, action, arguments)
+
+    @line_magic
+    def capacity(self, line: str) -> Capacity:
+        """Plan a cluster's size, with sliders.
+
+            %capacity --nodes 20 --disk 12TB --replication 3 --reserve 25% --growth 2TB
+
+        --held SIZE            data already stored
+        --growth-rate 5%       compound growth each month
+        --compression 3        how many times smaller the data is on disk
+        --erasure-coding NAME  such as RS-6-3, in place of replication
+        --add MONTH=NODES      a planned purchase
+        --files N              for the NameNode's memory
+        --var NAME             also keep the plan in this variable
+        """
+        options = vars(_CAPACITY.read(line))
+        name, additions = options.pop("var"), dict(options.pop("add"))
+        plan = capacity(additions=additions, **_given(options))
+        if name:
+            self._notebook.shell.user_ns[name] = plan
+        return plan
+
+    def _verbs(self) -> dict[str, Callable[..., object]]:
+        from shufflelab.views import cluster_view, history_view, table_view
+
+        notebook, cluster = self._notebook, self._notebook.cluster
+
+        def compare(first: int = -2, second: int = -1) -> None:
+            history_view.show_comparison(notebook.job(first), notebook.job(second))
+
+        methods = inspect.getmembers(type(cluster), inspect.isfunction)
+        return {
+            name: getattr(cluster, name)
+            for name, _ in methods
+            if not name.startswith("_") and name not in _NOT_VERBS
+        } | {
+            "show": lambda path=None: cluster_view.show_cluster(cluster, path and str(path)),
+            "_describe": lambda: print(cluster_view.describe(cluster)),
+            "home": lambda: notebook.open_lasting(),
+            "table": lambda name: table_view.show_table(cluster, str(name)),
+            "history": lambda: history_view.show_history(notebook.history),
+            "job": lambda number=-1: notebook.job(number),
+            "compare": compare,
+        }
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _call(verb: str, action: Callable[..., object], arguments: list[str]) -> object:
+    """Words become arguments, and `--name value` or `name=value` keyword arguments."""
+    positional, named = list[object](), dict[str, object]()
+    while arguments:
+        word = arguments.pop(0)
+        name, equals, value = word.removeprefix("--").partition("=")
+        name = name.replace("-", "_")
+        if equals and name.isidentifier() and name in inspect.signature(action).parameters:
+            named[name] = _literal(value)
+        elif word.startswith("--"):
+            has_value = arguments and not arguments[0].startswith("--")
+            named[name] = _literal(arguments.pop(0)) if has_value else True
+        else:
+            positional.append(_literal(word))
+    signature = inspect.signature(action)
+    try:
+        signature.bind(*positional, **named)
+    except TypeError as error:
+        usage = " ".join(name.upper() for name in signature.parameters)
+        raise ShufflelabError(f"%cluster {verb} {usage}: {error}.") from None
+    return action(*positional, **named)
+
+
+def _literal(word: str) -> object:
+    try:
+        return ast.literal_eval(word)
+    except ValueError, SyntaxError:
+        return word

@@ -1,0 +1,1 @@
+"""What users see: static HTML that survives saving, and widgets beneath it."""
