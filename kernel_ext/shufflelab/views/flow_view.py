@@ -77,4 +77,4 @@ def _chip(text: str, color: str | None = None) -> Html:
 
 
 def _card(title: str, chips: Sequence[Html]) -> Html:
-    return tag("div", tag("div", title, css="sl-dim"), *chips or ["nothing"], css="sl-card")
+    return tag("div", tag("div", title, css="sl-dim"), *chips or [Html("nothing")], css="sl-card")

@@ -7,7 +7,7 @@ from shufflelab.views.chart import BLUE, SKY, Box, Chart, amounts, categories
 from shufflelab.views.markup import dim, join, printable
 from shufflelab.views.output import show
 from shufflelab_engine.cluster import Cluster
-from shufflelab_engine.units import counted, format_size
+from shufflelab_engine.units import counted
 
 _DRAWN_PARTITIONS = 16
 
@@ -29,7 +29,9 @@ def table_chart(cluster: Cluster, name: str) -> Chart:
     for row, (_, of_files) in enumerate(drawn):
         start, span = 0, (row - 0.36, row + 0.36)
         for number, size in enumerate(of_files):
-            boxes.append(Box((start, start + size), span, (BLUE, SKY)[number % 2], label=str(number)))
+            boxes.append(
+                Box((start, start + size), span, (BLUE, SKY)[number % 2], label=str(number))
+            )
             start += size
         boxes.append(Box((start, start), span, BLUE, note=counted(len(of_files), "file")))
     empty = sum(not file.size for file in files)
@@ -41,7 +43,11 @@ def table_chart(cluster: Cluster, name: str) -> Chart:
         alt,
         amounts("bytes", max((sum(of_files) for _, of_files in drawn), default=0)),
         categories("", [printable(p, 36) or "the table" for p, _ in drawn], downward=True),
-        {"partition": partitions, "file": [f.name for f in files], "bytes": [f.size for f in files]},
+        {
+            "partition": partitions,
+            "file": [f.name for f in files],
+            "bytes": [f.size for f in files],
+        },
         boxes,
         size=(680, 76 + 22 * len(drawn)),
     )

@@ -92,7 +92,7 @@ def _partitions(job: Job) -> Any:
             job_charts.spread_chart(spread, title, (720, 280)).inline(),
             tag(
                 "p",
-                f"{counted(spread.records.sum(), 'record')}; {skew(spread)}. "
+                f"{counted(int(spread.records.sum()), 'record')}; {skew(spread)}. "
                 f"The slowest is reducer {slowest}, at {seconds[slowest]:,.1f} simulated seconds.",
             ),
             dim("The coloured parts are each reducer's hottest keys. The dashed line is the mean."),
