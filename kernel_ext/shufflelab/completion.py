@@ -19,7 +19,7 @@ class Completer:
     def __init__(self, notebook: Notebook) -> None:
         self._notebook = notebook
 
-    @context_matcher(identifier="shufflelab", priority=100)  # type: ignore[arg-type]
+    @context_matcher(identifier="shufflelab", priority=100)  # type: ignore[untyped-decorator]
     def matcher(self, context: CompletionContext) -> dict[str, Any]:
         before = context.text_until_cursor
         magic = _LANGUAGE.match(context.full_text) or _LANGUAGE.match(before)

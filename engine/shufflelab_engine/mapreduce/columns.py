@@ -9,6 +9,7 @@ import numbers
 import pickle
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from types import NoneType
 from typing import Any
 
@@ -131,6 +132,11 @@ def _hashable(key: Any) -> object:
 
 
 def _native(values: Sequence[Any], for_keys: bool) -> pa.Array | None:
+    if values and type(values[0]) is str:
+        # Arrow checks the types as it converts, in half the time that a pass of ours takes.
+        with suppress(pa.ArrowException, TypeError, ValueError, OverflowError):
+            if (text := pa.array(values)).type == pa.string():
+                return text.cast(pa.large_string())
     kinds = set(map(type, values))
     if kinds == {tuple} and len(widths := set(map(len, values))) == 1 and widths != {0}:
         items = list(zip(*values, strict=True))

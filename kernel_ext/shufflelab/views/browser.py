@@ -83,7 +83,9 @@ class _Browser:
 
 
 def _name(entry: dict[str, Any]) -> str:
-    return printable(posixpath.basename(entry["name"])) + "/" * (entry["type"] == "directory")
+    return printable(posixpath.basename(entry["name"])) + (
+        "/" if entry["type"] == "directory" else ""
+    )
 
 
 def _size(entry: dict[str, Any]) -> str:

@@ -1,0 +1,6 @@
+#!/usr/bin/env python3
+import sys
+
+for line in sys.stdin:
+    for word in line.split():
+        sys.stdout.write(f"{word}\t1\n")
