@@ -30,7 +30,8 @@ QUERIES = {
     ),
     "500 groups": (
         "SELECT store, count(*), sum(amount) FROM {sales} GROUP BY store",
-        "g = GROUP sales BY store; out = FOREACH g GENERATE group, COUNT(sales), SUM(sales.amount);",
+        """g = GROUP sales BY store;
+        out = FOREACH g GENERATE group, COUNT(sales), SUM(sales.amount);""",
     ),
     "A million groups, distinct count": (
         "SELECT customer, count(DISTINCT product), sum(amount) FROM {sales} GROUP BY customer",
