@@ -52,13 +52,16 @@
       const magic = /^%%(hive|pig)(ql)?\b/.exec(state.doc.line(1).text);
       return magic ? [languages[magic[1]]] : [];
     }));
+    // Once the facet is in use, CodeMirror needs it to hold some language.
+    const plain = StreamLanguage.define({ token: stream => (stream.skipToEnd(), null) });
+    const extension = [byMagic, Prec.lowest(language.of(plain))];
     return {
       id: "shufflelab:highlighting",
       autoStart: true,
       requires: [lab.IEditorExtensionRegistry],
       activate: (app, registry) => registry.addExtension({
         name: "shufflelab-highlighting",
-        factory: () => lab.EditorExtensionRegistry.createImmutableExtension(byMagic),
+        factory: () => lab.EditorExtensionRegistry.createImmutableExtension(extension),
       }),
     };
   }
