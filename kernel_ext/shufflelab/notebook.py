@@ -43,7 +43,7 @@ class Notebook:
 
         with ExitStack() as resources:
             home = Scratch()
-            resources.callback(home.close)
+            resources.callback(lambda: home.close())  # This also keeps it from being collected.
             self._switch(resources, {"home": home.path, "user": LESSON_USER} | options)
         self.cluster.hdfs.makedirs(".", exist_ok=True)
 
