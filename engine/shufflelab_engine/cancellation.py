@@ -13,7 +13,7 @@ def check_cancelled() -> None:
         raise KeyboardInterrupt
 
 
-def wait_for(future: Future[Any]) -> None:
+def wait_for_any(*futures: Future[Any]) -> None:
     signal = cancellation.get()
-    wait([future, signal] if signal else [future], return_when=FIRST_COMPLETED)
+    wait([*futures, signal] if signal else futures, return_when=FIRST_COMPLETED)
     check_cancelled()

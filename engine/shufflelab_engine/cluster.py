@@ -10,8 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 from shufflelab_engine.commands.installation import Installation
 from shufflelab_engine.commands.table import run_captured
+from shufflelab_engine.control.jobs import JobControls
+from shufflelab_engine.control.nodes import NodeControls
+from shufflelab_engine.control.storage import StorageControls
 from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.events import Note
+from shufflelab_engine.hdfs.topology import MAX_NODES
 from shufflelab_engine.parts import Parts, Shape
 from shufflelab_engine.runtime.pool import Executor, WorkerPool
 
@@ -23,10 +27,8 @@ if TYPE_CHECKING:
 
 type Function = Callable[..., Any] | None
 
-MAX_NODES = 1000
 
-
-class Cluster:
+class Cluster(NodeControls, StorageControls, JobControls):
     """A Hadoop cluster in this process, with worker processes for its tasks.
 
     `home=None` is the user's lasting cluster. A home keeps the nodes and racks it was made with.
@@ -130,17 +132,6 @@ class Cluster:
     def command_environment(self) -> dict[str, str]:
         """The variables that let any process of this user run the commands, until `close`."""
         return self._installation.environment()
-
-    def kill(self, name: str) -> None:
-        """Stop a node or a rack. Its disks keep their blocks."""
-        self.parts.topology.set_up(name, False)
-
-    def start(self, name: str) -> None:
-        self.parts.topology.set_up(name, True)
-
-    def advance(self, seconds: float) -> None:
-        """Move the cluster's clock on."""
-        self.parts.topology.advance(seconds)
 
     @cached_property
     def hive_session(self) -> HiveSession:

@@ -100,7 +100,8 @@ class Home:
                 if self._db.in_transaction:
                     self._db.execute("ROLLBACK")
                 raise
-            for action in self._after_commit:
+            # An action may open a transaction of its own.
+            for action in tuple(self._after_commit):
                 action()
 
     def after_commit(self, action: Callable[[], object]) -> None:
@@ -121,3 +122,5 @@ class Home:
                 yield
             except (sqlite3.OperationalError, sqlite3.ProgrammingError) as error:
                 raise ShufflelabError(f"Cannot use the cluster home {self.path}: {error}") from None
+            except UnicodeEncodeError as error:
+                raise ShufflelabError(f"The name {error.object!r} is not valid UTF-8.") from None

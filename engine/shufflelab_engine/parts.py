@@ -9,11 +9,14 @@ from shufflelab_engine.events import Events
 from shufflelab_engine.formats.storage import Storage
 from shufflelab_engine.hdfs.datanodes import DataNodes
 from shufflelab_engine.hdfs.filesystem import HdfsFileSystem
+from shufflelab_engine.hdfs.history import History
+from shufflelab_engine.hdfs.lifecycle import Lifecycle
 from shufflelab_engine.hdfs.namenode import NameNode
 from shufflelab_engine.hdfs.topology import Topology
 from shufflelab_engine.home import Home
 from shufflelab_engine.runtime.commit import Committer
 from shufflelab_engine.runtime.pool import Executor
+from shufflelab_engine.yarn.service import Yarn
 
 if TYPE_CHECKING:
     from shufflelab_engine.runtime.loop import Runtime
@@ -33,10 +36,13 @@ class Parts:
         self.home = Home(home)
         with self.home.transaction():
             self.topology = Topology(self.home, shape.nodes, shape.racks)
-            datanodes = DataNodes(self.home, self.topology, seed)
+            self.history = History(self.home, self.events)
+            datanodes = DataNodes(self.home, self.topology, self.history, seed)
             self.namenode = NameNode(
                 self.home, datanodes, user, shape.block_size, shape.replication
             )
+            self.lifecycle = Lifecycle(self.namenode, self.topology)
+            self.yarn = Yarn(self.home, self.topology, self.lifecycle)
             self.hdfs = HdfsFileSystem(self.namenode, self.topology)
             self.storage = Storage(self.hdfs)
             self.committer = Committer(self.storage, self.events)
@@ -46,6 +52,5 @@ class Parts:
         # It brings in Arrow and NumPy, which a session that runs no job never needs.
         from shufflelab_engine.runtime.loop import Runtime
 
-        return Runtime(
-            self.storage, self.committer, self.topology, self.executor, self.events, self.seed
-        )
+        services = self.storage, self.committer, self.topology, self.executor, self.events
+        return Runtime(*services, self.seed, self.yarn)

@@ -11,6 +11,7 @@ from subprocess import CompletedProcess
 from shufflelab_engine.commands.invocation import Invocation
 from shufflelab_engine.errors import ShufflelabError, did_you_mean
 from shufflelab_engine.events import Note
+from shufflelab_engine.hdfs.history import ClusterEvent
 from shufflelab_engine.parts import Parts
 
 PROGRAMS = {
@@ -47,12 +48,17 @@ def run(call: Invocation) -> int:
         return 127
 
     def print_note(event: object) -> None:
-        if isinstance(event, Note) and threading.get_ident() == thread:
+        if threading.get_ident() != thread:
+            return
+        if isinstance(event, Note):
             call.warn(f"Note: {event.text}")
+        elif isinstance(event, ClusterEvent) and event.kind == "checksum-error":
+            call.log("hdfs.DFSClient", event.text, "WARN")
 
     user = call.environment.get("HADOOP_USER_NAME")
+    acting = call.parts.namenode.permissions.acting_as(user)
     try:
-        with call.parts.events.listening(print_note), call.parts.namenode.acting_as(user):
+        with call.parts.events.listening(print_note), acting:
             return call_handler(commands[call.name], call)
     except BrokenPipeError:
         return 1

@@ -9,8 +9,8 @@ import itertools
 import os
 import uuid
 from array import array
-from collections.abc import Buffer, Callable
-from dataclasses import dataclass
+from collections.abc import Buffer, Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import google_crc32c
@@ -20,6 +20,11 @@ CHECKSUM_BYTES = 64 * 1024
 
 class BlockMissingError(OSError):
     """No live node holds an intact replica."""
+
+
+def block_label(block_id: int) -> str:
+    """Hadoop's numbering, with a generation stamp."""
+    return f"blk_{2**30 + block_id}_{1000 + block_id}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +130,11 @@ class LocatedFile:
     path: str
     datanodes: Path
     blocks: tuple[Block, ...]
+    racks: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    def nearest_first(self, block: Block, reader: str | None) -> list[str]:
+        rack = self.racks.get(reader or "")
+        return sorted(block.nodes, key=lambda node: (node != reader, self.racks.get(node) != rack))
 
     def open(
         self, node: str | None = None, on_corrupt: Callable[[Block, str], None] | None = None
@@ -175,7 +185,7 @@ class BlockReader(io.RawIOBase):
     def _read(self, block: Block, start: int, end: int) -> bytes:
         first = start - start % CHECKSUM_BYTES
         last = min(block.size, end + -end % CHECKSUM_BYTES)
-        for node in sorted(block.nodes, key=lambda holder: holder != self._node):
+        for node in self._file.nearest_first(block, self._node):
             try:
                 with open(self._file.datanodes / node / block.name, "rb") as replica:
                     replica.seek(first)
@@ -187,9 +197,21 @@ class BlockReader(io.RawIOBase):
             if self._on_corrupt:
                 self._on_corrupt(block, node)
         raise BlockMissingError(
-            f"Could not obtain block: blk_{block.id} file={self._file.path}: "
+            f"Could not obtain block: {block_label(block.id)} file={self._file.path}: "
             "no live node holds an intact replica"
         )
+
+
+def is_intact(replica: Path, block: Block) -> bool:
+    step = 16
+    try:
+        with replica.open("rb") as file:
+            pieces = iter(lambda: file.read(step * CHECKSUM_BYTES), b"")
+            return replica.stat().st_size == block.size and all(
+                _intact(piece, block, number * step) for number, piece in enumerate(pieces)
+            )
+    except FileNotFoundError:
+        return False
 
 
 def _intact(data: bytes, block: Block, first_checksum: int) -> bool:

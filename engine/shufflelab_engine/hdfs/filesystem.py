@@ -6,21 +6,23 @@ import os
 import posixpath
 import re
 import shutil
-from collections.abc import Buffer
-from contextlib import ExitStack
+import time
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from fsspec import AbstractFileSystem
 
-from shufflelab_engine.hdfs.namenode import Inode, NameNode, os_error
+from shufflelab_engine.hdfs.blocks import Block
+from shufflelab_engine.hdfs.checksum import file_checksum
+from shufflelab_engine.hdfs.inodes import Inode, os_error
+from shufflelab_engine.hdfs.namenode import NameNode
+from shufflelab_engine.hdfs.new_file import COPY_BYTES, NewFile
 from shufflelab_engine.hdfs.topology import Topology
 
 if TYPE_CHECKING:
     import pandas as pd
 
 URI = "hdfs://localhost:9000"
-_COPY_BYTES = 2**20
 
 
 class HdfsFileSystem(AbstractFileSystem):  # type: ignore[misc]
@@ -63,6 +65,33 @@ class HdfsFileSystem(AbstractFileSystem):  # type: ignore[misc]
     def modified(self, path: str) -> datetime:
         return datetime.fromtimestamp(self.info(path)["mtime"], UTC)
 
+    def checksum(self, path: str) -> int:
+        """The MD5 that `hdfs dfs -checksum` shows, as a number."""
+        inode = self.namenode.stat(self.absolute(path))
+        with self._open(path) as stream:
+            return int.from_bytes(file_checksum(stream, inode.size, inode.block_size)[1][-16:])
+
+    def touch(self, path: str, truncate: bool = True, **kwargs: Any) -> None:
+        if truncate or not self.exists(path):
+            self._open(path, "wb", **kwargs).close()
+        else:
+            self.namenode.set_metadata(self.absolute(path), "OP_TIMES", modified=time.time())
+
+    def chmod(self, path: str, mode: int) -> None:
+        self.namenode.set_metadata(self.absolute(path), "OP_SET_PERMISSIONS", mode=mode & 0o1777)
+
+    def truncate(self, path: str, size: int) -> None:
+        """Cut a file down to its first `size` bytes."""
+        inode = self.namenode.stat(self.absolute(path))
+        if not 0 <= size <= inode.size:
+            raise OSError(errno.EINVAL, f"Cannot truncate {inode.size} bytes to {size}", path)
+        with self._open(path) as old, self.namenode.staging(inode.block_size) as staging:
+            kept_blocks, rest = divmod(size, inode.block_size)
+            old.seek(size - rest)
+            with staging.create(inode.path) as tail:
+                tail.write(old.read(rest))
+            self.namenode.replace_tail(inode, kept_blocks, tail.staged)
+
     def mkdir(self, path: str, create_parents: bool = True, **kwargs: Any) -> None:
         if not create_parents:
             self.info(self._parent(path))
@@ -104,7 +133,7 @@ class HdfsFileSystem(AbstractFileSystem):  # type: ignore[misc]
             self.makedirs(path2, exist_ok=True)
             return
         with self._open(path1) as source, self._open(path2, "wb") as target:
-            shutil.copyfileobj(source, target, _COPY_BYTES)
+            shutil.copyfileobj(source, target, COPY_BYTES)
 
     def put_file(
         self, lpath: str, rpath: str, callback: Any = None, mode: str = "overwrite", **kwargs: Any
@@ -114,20 +143,24 @@ class HdfsFileSystem(AbstractFileSystem):  # type: ignore[misc]
             return
         access = "xb" if mode == "create" else "wb"
         with open(lpath, "rb") as source, self._open(rpath, access, **kwargs) as target:
-            shutil.copyfileobj(source, target, _COPY_BYTES)
+            shutil.copyfileobj(source, target, COPY_BYTES)
 
     def blocks(self, path: str) -> pd.DataFrame:
         """A row for each live replica of a file: block (from 0), bytes, node and rack."""
         import pandas as pd
 
-        racks = {node.name: node.rack for node in self._topology.nodes()}
+        racks = {node.name: node.rack for node in self._topology.live_nodes()}
         located = self.namenode.locate(self.namenode.stat(self.absolute(path)))
         rows = [
             (number, block.size, node, racks[node])
             for number, block in enumerate(located.blocks)
             for node in block.nodes
+            if node in racks
         ]
         return pd.DataFrame(rows, columns=["block", "bytes", "node", "rack"])
+
+    def _report_corrupt(self, block: Block, node: str) -> None:
+        self.namenode.datanodes.report_corrupt(block.id, node)
 
     def _expand(self, path: Any) -> list[str]:
         """A name that exists means itself, even if it holds glob characters."""
@@ -153,82 +186,10 @@ class HdfsFileSystem(AbstractFileSystem):  # type: ignore[misc]
             self._topology.named(node)
         if mode == "rb":
             located = self.namenode.locate(self.namenode.stat(path))
-            return io.BufferedReader(located.open(node))
+            return io.BufferedReader(located.open(node, self._report_corrupt))
         if mode not in ("wb", "xb", "ab"):
             raise OSError(errno.ENOTSUP, "HDFS files can be appended to but not edited", path)
-        return _NewFile(self.namenode, path, mode, block_size, node, replication, autocommit)
-
-
-class _NewFile(io.BufferedIOBase):
-    def __init__(
-        self,
-        namenode: NameNode,
-        path: str,
-        mode: str,
-        block_size: int | None,
-        node: str | None,
-        replication: int | None,
-        autocommit: bool,
-    ) -> None:
-        self._namenode, self.path, self.mode = namenode, path, mode
-        self._replication, self._autocommit = replication, autocommit
-        self._cleanup = ExitStack()
-        self._discarded = True
-        existing = namenode.find(path)
-        if existing and (existing.is_directory or mode == "xb"):
-            raise os_error(errno.EISDIR if existing.is_directory else errno.EEXIST, path)
-        self._extended = existing if mode == "ab" else None
-        block_size = self._extended.block_size if self._extended else block_size
-        staging = self._cleanup.enter_context(namenode.staging(block_size))
-        self._writer = self._cleanup.enter_context(staging.create(path, node))
-        self._kept_blocks = 0
-        if self._extended:
-            # Block files never change, so a last block with room in it is written again.
-            self._kept_blocks = self._extended.size // staging.block_size
-            with namenode.locate(self._extended).open(node) as old:
-                old.seek(self._kept_blocks * staging.block_size)
-                shutil.copyfileobj(old, self._writer, _COPY_BYTES)
-        self._start = self._kept_blocks * staging.block_size
-        self._discarded = False
-
-    def writable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._start + self._writer.tell()
-
-    def write(self, data: Buffer, /) -> int:
-        if self.closed:
-            raise ValueError("write to closed file")
-        try:
-            return self._writer.write(data)
-        except BaseException:
-            self.discard()
-            raise
-
-    def close(self) -> None:
-        if not self.closed:
-            super().close()
-            if self._autocommit and not self._discarded:
-                self.commit()
-
-    def commit(self) -> None:
-        with self._cleanup:
-            self._writer.close()
-            staged = self._writer.staged
-            if self._extended:
-                self._namenode.replace_tail(self._extended, self._kept_blocks, staged)
-            else:
-                self._namenode.create(self.path, staged, self.mode == "wb", self._replication)
-
-    def discard(self) -> None:
-        self._discarded = True
-        self._cleanup.close()
-
-    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        if kind is not None:
-            self.discard()
-        self.close()
+        return NewFile(self.namenode, path, mode, block_size, node, replication, autocommit)
 
 
 def _details(inode: Inode) -> dict[str, Any]:
@@ -242,4 +203,5 @@ def _details(inode: Inode) -> dict[str, Any]:
         "group": inode.group,
         "mode": inode.mode,
         "mtime": inode.modified,
+        "acl": inode.acl,
     }

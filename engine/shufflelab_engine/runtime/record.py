@@ -31,6 +31,8 @@ class Attempt:
     outcome: Literal["succeeded", "failed", "killed"]
     output: TaskOutput
     speculative: bool = False
+    reason: str = ""
+    """Why it was killed. A finished map whose output is lost counts as killed."""
 
 
 @dataclass(eq=False)
@@ -47,10 +49,18 @@ class JobRun:
     reduces: dict[int, Attempt] = field(default_factory=dict)
     state: Literal["running", "succeeded", "failed", "killed"] = "running"
     seconds: float = 0.0
+    submitted: float = 0.0
+    """On the cluster's clock."""
+    master_nodes: list[str] = field(default_factory=list)
+    """Where the ApplicationMaster ran; more than one if a node was lost under it."""
 
     @property
     def reducers(self) -> int:
         return self.spec.shuffle.reducers if self.spec.shuffle else 0
+
+    def attempt_id(self, attempt: Attempt) -> str:
+        task = f"{self.id.removeprefix('job_')}_{attempt.kind[0]}_{attempt.index:06}"
+        return f"attempt_{task}_{attempt.number}"
 
     def final_attempts(self) -> list[Attempt]:
         """The attempts that wrote the output, in the order of its parts."""
@@ -98,12 +108,18 @@ class JobEnded:
     run: JobRun
 
 
+class JobKilledError(ShufflelabError):
+    pass
+
+
 class JobFailedError(ShufflelabError):
     """`cause` is the last attempt's own message."""
 
     def __init__(self, run: JobRun, attempt: Attempt) -> None:
         self.run, self.attempt, self.cause = run, attempt, attempt.output.error or ""
-        tries = f"{attempt.number + 1} times" if attempt.number else "once"
+        task = (attempt.kind, attempt.index, "failed")
+        failures = sum((other.kind, other.index, other.outcome) == task for other in run.attempts)
+        tries = f"{failures} times" if failures > 1 else "once"
         super().__init__(
             f"{attempt.kind.title()} task {attempt.index} failed {tries}.\n{self.cause}"
         )

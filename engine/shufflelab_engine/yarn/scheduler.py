@@ -1,14 +1,13 @@
 """The ResourceManager: hands out containers, as near to a task's data as it can."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from shufflelab_engine.hdfs.topology import Node
 
-NODE_MEMORY_MB = 8192
-TASK_MEMORY_MB = 1024
-MASTER_MEMORY_MB = 2048
+NODE_MEMORY_MB, NODE_CORES = 8192, 8
 
 
 class Locality(StrEnum):
@@ -18,31 +17,57 @@ class Locality(StrEnum):
 
 
 @dataclass(frozen=True)
+class Request:
+    memory_mb: int
+    cores: int
+
+
+@dataclass(frozen=True)
 class Container:
     node: Node
-    memory_mb: int
+    size: Request
     locality: Locality
 
 
 class ResourceManager:
-    def __init__(self, nodes: Sequence[Node]) -> None:
-        self._nodes = nodes
-        self._free_mb = {node.name: NODE_MEMORY_MB for node in nodes}
+    """The Capacity scheduler counts only memory; the others count cores too."""
 
-    def allocate(self, memory_mb: int, hosts: Sequence[str] = ()) -> Container | None:
-        """A container on the nearest node with room, and of those the emptiest."""
-        roomy = [node for node in self._nodes if self._free_mb[node.name] >= memory_mb]
-        racks = {node.rack for node in self._nodes if node.name in hosts}
-        for locality, candidates in (
-            (Locality.NODE, [node for node in roomy if node.name in hosts]),
-            (Locality.RACK, [node for node in roomy if node.rack in racks]),
-            (Locality.REMOTE, roomy),
-        ):
-            if candidates:
-                node = max(candidates, key=lambda node: self._free_mb[node.name])
-                self._free_mb[node.name] -= memory_mb
-                return Container(node, memory_mb, locality)
-        return None
+    def __init__(self, nodes: Sequence[Node], counts_cores: bool) -> None:
+        self._counts_cores = counts_cores
+        self._memory_mb: Counter[str] = Counter()
+        self._cores: Counter[str] = Counter()
+        self.set_nodes(nodes)
+
+    def set_nodes(self, nodes: Sequence[Node]) -> None:
+        self.nodes = {node.name: node for node in nodes}
+
+    @property
+    def total_memory_mb(self) -> int:
+        return NODE_MEMORY_MB * len(self.nodes)
+
+    def with_room(self, size: Request) -> list[Node]:
+        return [
+            node
+            for name, node in self.nodes.items()
+            if self._memory_mb[name] + size.memory_mb <= NODE_MEMORY_MB
+            and (not self._counts_cores or self._cores[name] + size.cores <= NODE_CORES)
+        ]
+
+    def offer(self, size: Request, among: Sequence[Node], hosts: Collection[str] = ()) -> Container:
+        """A container on the nearest of some nodes with room, and of those the emptiest."""
+        racks = {self.nodes[host].rack for host in hosts if host in self.nodes}
+        if near := [node for node in among if node.name in hosts]:
+            locality = Locality.NODE
+        elif near := [node for node in among if node.rack in racks]:
+            locality = Locality.RACK
+        else:
+            near, locality = list(among), Locality.REMOTE
+        return Container(min(near, key=lambda node: self._memory_mb[node.name]), size, locality)
+
+    def take(self, container: Container) -> None:
+        self._memory_mb[container.node.name] += container.size.memory_mb
+        self._cores[container.node.name] += container.size.cores
 
     def release(self, container: Container) -> None:
-        self._free_mb[container.node.name] += container.memory_mb
+        self._memory_mb[container.node.name] -= container.size.memory_mb
+        self._cores[container.node.name] -= container.size.cores

@@ -1,0 +1,1 @@
+"""`hdfs dfs` and `hadoop fs`."""
