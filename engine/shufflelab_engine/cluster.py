@@ -173,7 +173,7 @@ class Cluster(NodeControls, StorageControls, JobControls):
         with self.events.listening(events.append):
             answer = run()
         notes = [event for event in events if isinstance(event, Note)]
-        return Result(answer, [Job(one) for one in answer.runs], notes)
+        return Result(answer, [Job.of(one) for one in answer.runs], notes)
 
 
 def default_home() -> Path:

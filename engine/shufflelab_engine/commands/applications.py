@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from shufflelab_engine.commands.invocation import Invocation
 from shufflelab_engine.commands.options import parse_generic
 from shufflelab_engine.errors import ShufflelabError
+from shufflelab_engine.hdfs.topology import Node
 from shufflelab_engine.yarn.applications import Application, counters_report
 from shufflelab_engine.yarn.scheduler import NODE_CORES, NODE_MEMORY_MB
 
@@ -86,11 +87,7 @@ def node(call: Invocation) -> None:
     """Containers exist only within a job's simulated time, so between jobs there are none."""
     call.parts.yarn.check_running()
     nodes = {f"{one.name}:8041": one for one in call.parts.topology.nodes()}
-    rows = {
-        name: [name, "DECOMMISSIONED" if one.retired else "RUNNING" if one.up else "LOST"]
-        + [f"{one.name}:8042", "0"]
-        for name, one in nodes.items()
-    }
+    rows = {name: [name, _node_state(one), f"{one.name}:8042", "0"] for name, one in nodes.items()}
     match parse_generic(call).rest:
         case words if "-list" in words:
             states = _option(words, "-states", "RUNNING").upper().split(",")
@@ -139,6 +136,10 @@ def job(call: Invocation) -> None:
             raise ShufflelabError(
                 "job takes -list [all], -status ID, -counter ID GROUP NAME, -logs ID or -kill ID."
             )
+
+
+def _node_state(one: Node) -> str:
+    return "DECOMMISSIONED" if one.retired else "RUNNING" if one.up else "LOST"
 
 
 def _job_status(one: Application) -> str:

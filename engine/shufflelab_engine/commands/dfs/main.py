@@ -129,7 +129,7 @@ COMMANDS = {
     "setrep": Command(changing.set_replication, "[-R] [-w] <rep> <path> ...",
         "Change the number of replicas.", 2),
     "stat": Command(listing.stat, "[format] <path> ...",
-        "Print %n name, %b bytes, %o block size, %r replicas, %u %g %a %A owner and mode, %y time."),
+        "Print %n name, %b bytes, %o block size, %r replicas, %u %g owner, %a %A mode, %y time."),
     "tail": Command(reading.tail, "[-f] [-s <sleep interval>] <file>",
         "Print a file's last kilobyte; -f goes on as it grows.", 1, 1),
     "test": Command(listing.test, "-[defswrz] <path>",

@@ -1,0 +1,3 @@
+from shufflelab.cli import main
+
+main()
