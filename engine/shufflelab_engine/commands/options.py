@@ -19,6 +19,10 @@ OLD_NAMES = {
     "key.value.separator.in.input.line": (
         "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
     ),
+    "map.output.key.value.fields.spec": "mapreduce.fieldsel.map.output.key.value.fields.spec",
+    "reduce.output.key.value.fields.spec": "mapreduce.fieldsel.reduce.output.key.value.fields.spec",
+    "mapred.data.field.separator": "mapreduce.fieldsel.data.field.separator",
+    "mapred.mapoutput.key.class": "mapreduce.map.output.key.class",
     "map.output.key.field.separator": "mapreduce.map.output.key.field.separator",
     "mapred.input.dir.recursive": "mapreduce.input.fileinputformat.input.dir.recursive",
     "mapred.job.map.memory.mb": "mapreduce.map.memory.mb",
@@ -61,7 +65,7 @@ def parse_generic(call: Invocation) -> Generic:
     """Take the generic options off the front of the arguments."""
     generic = Generic(site_settings(call), list(call.arguments))
     rest, defined = generic.rest, []
-    while rest and (rest[0].removeprefix("-") in _TAKE_A_VALUE or _is_generic(rest[0])):
+    while rest and (rest[0].removeprefix("-") in _TAKE_A_VALUE or is_generic(rest[0])):
         option = "-" + rest.pop(0).lstrip("-")
         if option not in _TAKE_A_VALUE:
             option, value = "-D", option[2:]
@@ -84,7 +88,7 @@ def parse_generic(call: Invocation) -> Generic:
     return generic
 
 
-def _is_generic(argument: str) -> bool:
+def is_generic(argument: str) -> bool:
     return argument in _TAKE_A_VALUE or (argument.startswith("-D") and argument[2:3] != "-")
 
 

@@ -56,3 +56,11 @@ OF_A_SHUFFLE = (
     *(REDUCE_SHUFFLE_BYTES, REDUCE_INPUT_RECORDS, REDUCE_OUTPUT_RECORDS),
     *(SHUFFLED_MAPS, FAILED_SHUFFLES, MERGED_MAP_OUTPUTS),
 )
+
+_REPORT_ORDER = [name for name in list(globals().values()) if isinstance(name, CounterName)]
+
+
+def listed(counters: Counters) -> list[tuple[str, str, int]]:
+    """Group, name and amount: Hadoop's own in the order above, then the user's."""
+    names = [name for name in _REPORT_ORDER if name in counters]
+    return [(*name, counters[name]) for name in dict.fromkeys([*names, *counters])]

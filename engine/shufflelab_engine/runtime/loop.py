@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from shufflelab_engine.events import Events
 from shufflelab_engine.formats.storage import Storage
 from shufflelab_engine.hdfs.topology import Topology
+from shufflelab_engine.runtime import counters
 from shufflelab_engine.runtime.commit import Committer
 from shufflelab_engine.runtime.job import JobSpec
 from shufflelab_engine.runtime.pool import Executor
@@ -90,7 +91,7 @@ class Runtime:
 
     def _record(self, run: JobRun, application: Application, timeline: Timeline) -> None:
         application.state = run.state
-        application.counters = [(*name, amount) for name, amount in run.counters.items()]
+        application.counters = counters.listed(run.counters)
         room = _LOG_CHARACTERS_KEPT
         for attempt in sorted(run.attempts, key=lambda attempt: attempt.outcome != "failed"):
             if text := (attempt.output.log + (attempt.output.error or ""))[:room]:
