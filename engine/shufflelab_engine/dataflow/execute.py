@@ -4,12 +4,14 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from shufflelab_engine.dataflow.cut import Cutter
 from shufflelab_engine.dataflow.duck import Query, Setting
+from shufflelab_engine.dataflow.multiquery import companions, share_of, shared_job
 from shufflelab_engine.dataflow.plan import Plan
 from shufflelab_engine.dataflow.plan_sql import compile_fragment
 from shufflelab_engine.dataflow.rules.split_aggregates import MAPPED
@@ -17,17 +19,20 @@ from shufflelab_engine.dataflow.settings import Settings
 from shufflelab_engine.dataflow.stages import Exchange, Stage
 from shufflelab_engine.runtime import layout
 from shufflelab_engine.runtime.job import Input, JobSpec, KeepRows, Shuffle, Tables, Writer
-from shufflelab_engine.runtime.loop import Runtime
 from shufflelab_engine.runtime.record import JobRun
 from shufflelab_engine.runtime.task import Task
 
 _MAX_AUTOMATIC_REDUCERS = 999
 
 
+class Runner(Protocol):
+    def run(self, spec: JobSpec) -> JobRun: ...
+
+
 class Dataflow:
     """Runs the plans of one statement or script. `runs` gathers their jobs."""
 
-    def __init__(self, runtime: Runtime, settings: Settings | None = None) -> None:
+    def __init__(self, runtime: Runner, settings: Settings | None = None) -> None:
         self._runtime, self._settings = runtime, settings or Settings()
         self._cutter = Cutter(self._settings)
         self.runs: list[JobRun] = []
@@ -37,13 +42,24 @@ class Dataflow:
 
         By default the rows are kept: see `JobRun.kept_tables`.
         """
-        last = self._cutter.cut(plan)
-        for stage in self._cutter.stages:
-            if stage.run is None:
-                spec = self._job(stage, name, writer if writer and stage is last else KeepRows())
-                stage.run = self._runtime.run(spec)
-                self.runs.append(stage.run)
-        return last.finished
+        return self.run_all([(plan, writer or KeepRows())], name)[0]
+
+    def run_all(self, outputs: Sequence[tuple[Plan, Writer]], name: str) -> list[JobRun]:
+        """Run several plans. Their stages that read the same source share one pass over it."""
+        writers = {self._cutter.cut(plan): writer for plan, writer in outputs}
+
+        def job(original: Stage, stage: Stage) -> JobSpec:
+            return self._job(stage, name, writers.get(original, KeepRows()))
+
+        while waiting := [stage for stage in self._cutter.stages if stage.run is None]:
+            stages = companions(waiting[0], waiting) if len(outputs) > 1 else waiting[:1]
+            is_shared = len(stages) > 1
+            spec = shared_job(stages, job) if is_shared else job(stages[0], stages[0])
+            run = self._runtime.run(spec)
+            self.runs.append(run)
+            for number, stage in enumerate(stages):
+                stage.run = share_of(run, number, stage) if is_shared else run
+        return [stage.finished for stage in writers]
 
     def _job(self, stage: Stage, name: str, writer: Writer) -> JobSpec:
         exchange = stage.exchange

@@ -35,6 +35,11 @@ class Plan:
     def map_children(self, change: Callable[[Plan], Plan]) -> Plan:
         return self
 
+    def map_leaves(self, change: Callable[[Plan], Plan]) -> Plan:
+        if not self.children:
+            return change(self)
+        return self.map_children(lambda child: child.map_leaves(change))
+
     def walk(self) -> Iterator[Plan]:
         yield self
         for child in self.children:

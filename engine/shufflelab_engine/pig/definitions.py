@@ -40,9 +40,6 @@ class Definitions:
         hint = did_you_mean(name, self.aliases)
         raise PigError(1003, f"Unable to find an operator for alias {name}.{hint}")
 
-    def assign(self, name: str, relation: Syntax, statement: Statement) -> Alias:
-        return self.bind(self._relation(name, relation, statement))
-
     def split(self, source: Syntax, branches: list[Syntax], statement: Statement) -> list[Alias]:
         inputs = (self.input(source, statement),)
         tests = [branch.children[1] for branch in branches if branch.data == "branch"]
@@ -58,26 +55,22 @@ class Definitions:
                 else Syntax("otherwise", [detail, *tests])
             )
             aliases.append(self._checked(str(name), operator, inputs, statement))
-        return [self.bind(alias) for alias in aliases]
+        return aliases
 
     def assertion(self, syntax: Syntax, statement: Statement) -> Alias:
         source = self.input(syntax.children[0], statement)
-        return self.bind(self._checked(source.name, syntax, (source,), statement))
-
-    def bind(self, alias: Alias) -> Alias:
-        self.aliases[alias.name] = self.last = alias
-        return alias
+        return self._checked(source.name, syntax, (source,), statement)
 
     def input(self, syntax: Syntax, statement: Statement) -> Alias:
         (source,) = syntax.children
         if isinstance(source, Syntax):
-            return self._relation(f"1-{next(self.numbers)}", source, statement)
+            return self.relation(f"1-{next(self.numbers)}", source, statement)
         if alias := self.last if source == "@" else self.aliases.get(source):
             return alias
         hint = did_you_mean(source, self.aliases)
         raise PigError(1200, f"Undefined alias: {source}.{hint}").at(source)
 
-    def _relation(self, name: str, syntax: Syntax, statement: Statement) -> Alias:
+    def relation(self, name: str, syntax: Syntax, statement: Statement) -> Alias:
         operator, partitioner, parallel = syntax.children
         if parallel and not (
             parallel.isdecimal() and len(parallel) < 9 and int(parallel) <= MAX_REDUCERS

@@ -1,6 +1,6 @@
 """Running what DUMP and STORE ask for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from shufflelab_engine.dataflow.execute import Dataflow
@@ -12,17 +12,23 @@ from shufflelab_engine.pig.errors import PigError
 from shufflelab_engine.pig.misfits import advice
 from shufflelab_engine.pig.planner import Planner
 from shufflelab_engine.pig.properties import Properties
+from shufflelab_engine.pig.statistics import summary
 from shufflelab_engine.pig.stores import Store
 from shufflelab_engine.runtime.answer import Rows
 from shufflelab_engine.runtime.commit import OutputExistsError
 from shufflelab_engine.runtime.loop import Runtime
 from shufflelab_engine.runtime.record import JobFailedError, JobRun
 
+type Log = Callable[[str], None]
+
 
 class Execution:
     """`runs` gathers the jobs. With `rerun`, a STORE may replace what a cell stored before."""
 
-    def __init__(self, runtime: Runtime, properties: Properties, rerun: bool) -> None:
+    def __init__(
+        self, runtime: Runtime, properties: Properties, rerun: bool, log: Log | None
+    ) -> None:
+        self._log = log
         self._runtime, self._properties, self._rerun = runtime, properties, rerun
         self._stored: set[str] = set()
         self.runs: list[JobRun] = []
@@ -31,7 +37,10 @@ class Execution:
         failure = 1066, f"Unable to open iterator for alias {alias.name}"
         with self._planning([alias], *failure) as (planner, dataflow):
             relation = printable(planner.relation(alias))
-            return dumped(dataflow.run(relation.plan, self._name(alias.name)), relation)
+            run = dataflow.run(relation.plan, self._name(alias.name))
+        if self._log:
+            self._log(summary(dataflow.runs, {}))
+        return dumped(run, relation)
 
     def store(self, stores: Sequence[Store]) -> None:
         """None of them may read what another writes."""
@@ -41,19 +50,17 @@ class Execution:
                 raise PigError(6000, f"Two STOREs write to {uri}. Give each its own directory.")
             if not store.storer.overwrites:
                 self._check_output(store)
-        failure = 1002, f"Unable to store alias {', '.join(store.alias.name for store in stores)}"
+        names = ",".join(store.alias.name for store in stores)
+        failure = 1002, f"Unable to store alias {names}"
         with (
             self._planning([store.alias for store in stores], *failure) as (planner, dataflow),
             committer.staging() as staging,
         ):
-            runs = [
-                dataflow.run(
-                    store.plan(planner.relation(store.alias)),
-                    self._name(store.alias.name),
-                    store.writer(staging, self._properties.compression),
-                )
-                for store in stores
+            compression = self._properties.compression
+            outputs = [
+                (s.plan(planner.relation(s.alias)), s.writer(staging, compression)) for s in stores
             ]
+            runs = dataflow.run_all(outputs, self._name(names))
             for store, run in zip(stores, runs, strict=True):
                 files = [*run.files(), *store.side_files(staging)]
                 if store.storer.overwrites:
@@ -62,6 +69,8 @@ class Execution:
                 else:
                     committer.publish_output(store.url, files, staging, self._rerun)
                 self._stored.add(self._uri(store))
+        if self._log:
+            self._log(summary(dataflow.runs, {s.url: r for s, r in zip(stores, runs, strict=True)}))
 
     def _check_output(self, store: Store) -> None:
         # A script that stores twice in one place is wrong, even in a cell.

@@ -8,8 +8,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from shufflelab_engine.pig import file_commands
+from shufflelab_engine.pig.aliases import Alias
 from shufflelab_engine.pig.definitions import Definitions
 from shufflelab_engine.pig.errors import PigError
+from shufflelab_engine.pig.explain import explain
+from shufflelab_engine.pig.illustrate import illustrate
 from shufflelab_engine.pig.parser import unquote
 from shufflelab_engine.pig.schema import TupleType
 from shufflelab_engine.pig.script import QUOTED, Statement
@@ -77,6 +80,31 @@ def _describe(pig: Interpreter, text: str) -> None:
             raise PigError(1113, f"Unable to describe schema for nested expression {nested}.")
         row, title = alias.nested[nested], f"{title}::{nested}"
     pig.show(f"{title}: {{{row.inside}}}\n" if row.fields else f"Schema for {title} unknown.\n")
+
+
+def _explain(pig: Interpreter, text: str) -> None:
+    pig.show(explain(_targets(pig, text), pig.definitions.properties))
+
+
+def _illustrate(pig: Interpreter, text: str) -> None:
+    targets = _targets(pig, text)
+    pig.flush()
+    for alias, _ in () if pig.only_checks else targets:
+        pig.show(illustrate(alias, pig.definitions.properties))
+
+
+def _targets(pig: Interpreter, text: str) -> list[tuple[Alias, str]]:
+    """An alias, or else what the `-script` stores, each with where it goes."""
+    arguments = [word for word in words(text) if word != "-brief"]
+    if unknown := {"-dot", "-xml", "-out"}.intersection(arguments):
+        raise PigError(1000, f"{min(unknown)} is not supported: the plans are printed as text.")
+    if "-script" not in arguments:
+        return [(pig.target(_alias_name(" ".join(arguments))), "fakefile")]
+    name = arguments.pop() if len(arguments) % 2 else ""
+    checker = pig.checker()
+    _run(checker, shlex.join(word for word in arguments if word != "-script"))
+    stores = [(store.alias, store.url) for store in checker.take_stores()]
+    return stores if stores and not name else [(checker.target(name), "fakefile")]
 
 
 def _set(pig: Interpreter, text: str) -> None:
@@ -160,6 +188,8 @@ def _quit(pig: Interpreter, _: str) -> None:
 _COMMANDS: dict[str, Callable[[Interpreter, str], None]] = {
     "dump": _dump,
     "describe": _describe,
+    "explain": _explain,
+    "illustrate": _illustrate,
     "set": _set,
     "register": _register,
     "import": _import,

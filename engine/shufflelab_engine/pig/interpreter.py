@@ -11,10 +11,11 @@ from shufflelab_engine.pig import grunt
 from shufflelab_engine.pig.aliases import Alias
 from shufflelab_engine.pig.definitions import Definitions
 from shufflelab_engine.pig.errors import PigError, Syntax
-from shufflelab_engine.pig.execution import Execution
+from shufflelab_engine.pig.execution import Execution, Log
 from shufflelab_engine.pig.macros import MacroCall, macro_call, macro_definition
 from shufflelab_engine.pig.parameters import Parameters
 from shufflelab_engine.pig.parser import parse, unquote
+from shufflelab_engine.pig.properties import Properties
 from shufflelab_engine.pig.script import Statement
 from shufflelab_engine.pig.storage import STORERS, Paths, instantiate
 from shufflelab_engine.pig.stores import Store
@@ -37,13 +38,16 @@ class Interpreter:
         command: Command,
         show: Callable[[str | Rows], None],
         rerun: bool = False,
+        log: Log | None = None,
     ) -> None:
         self.definitions: Definitions = definitions
         self.show: Callable[[str | Rows], None] = show
         self.runtime, self.command = runtime, command
-        self.execution = Execution(runtime, definitions.properties, rerun)
+        self.execution = Execution(runtime, definitions.properties, rerun, log)
         self.parameters = Parameters({}, definitions.parameters, definitions.workspace.shell)
         self.has_quit = False
+        self.is_prompt = False
+        """Whether a wrong statement is refused at once, as Grunt refuses it."""
         self.only_checks = False
         """Whether to skip all that reads or changes files."""
         self._stores: list[Store] = []
@@ -53,6 +57,7 @@ class Interpreter:
         self._statements = 0
 
     def run(self, script: str, origin: str = "") -> None:
+        self._stores, self._mistakes, self._statements = [], [], 0
         self.include(script, origin, self.parameters)
         self.definitions.parameters.update(self.parameters.values)
         self.flush()
@@ -80,14 +85,23 @@ class Interpreter:
             self._includes.pop()
             self.parameters = outer
 
+    def checker(self) -> Interpreter:
+        """One that starts from the same definitions, and neither runs, prints nor changes them."""
+        own = self.definitions
+        copy = replace(own, aliases=dict(own.aliases), macros=dict(own.macros), history=[])
+        copy.properties = Properties(dict(own.properties.values))
+        checker = Interpreter(copy, self.runtime, self.command, lambda _: None)
+        checker.only_checks, checker.parameters = True, self.parameters
+        checker._includes = list(self._includes)
+        return checker
+
     def target(self, name: str) -> Alias:
         """The alias that a command is to show."""
         return self._used(self.definitions.find(name))
 
     def flush(self) -> None:
-        stores, self._stores = self._stores, []
-        if stores and not self.only_checks:
-            self.execution.store(stores)
+        if self._stores and not self.only_checks:
+            self.execution.store(self.take_stores())
 
     def take_stores(self) -> list[Store]:
         stores, self._stores = self._stores, []
@@ -118,10 +132,10 @@ class Interpreter:
             self.flush()
         match syntax:
             case Syntax("assign", [name, relation]):
-                defined = [definitions.assign(str(name), relation, statement)]
+                defined = [definitions.relation(str(name), relation, statement)]
             case Syntax("assign_last", [relation]):
                 defined = [
-                    definitions.assign(
+                    definitions.relation(
                         f"____RESERVED____{next(definitions.numbers)}", relation, statement
                     )
                 ]
@@ -137,7 +151,12 @@ class Interpreter:
             case Syntax("define_command", [name, *_]):
                 commands = {**catalog.commands, str(name): syntax}
                 definitions.catalog = replace(catalog, commands=commands)
-        self._mistakes += [alias.error for alias in defined if alias.error]
+        mistakes = [alias.error for alias in defined if alias.error]
+        if mistakes and self.is_prompt:
+            raise mistakes[0]
+        self._mistakes += mistakes
+        for alias in defined:
+            definitions.aliases[alias.name] = definitions.last = alias
 
     def _store(self, alias: Alias, path: str, using: Syntax | None) -> None:
         if not path.strip():
@@ -158,11 +177,7 @@ class Interpreter:
     def _awaits_store(self, path: str) -> bool:
         """Whether a LOAD may read what a waiting STORE writes."""
         storage = self.runtime.storage
-        urls = (
-            Paths(self.definitions.workspace, unquote(path)).urls
-            if self._stores
-            else []
-        )
+        urls = Paths(self.definitions.workspace, unquote(path)).urls if self._stores else []
         fixed = (re.split(r"[*?\[{]", storage.uri(url))[0] for url in urls)
         written = [storage.uri(store.url) for store in self._stores]
         return any(a.startswith(b) or b.startswith(a) for a in fixed for b in written)

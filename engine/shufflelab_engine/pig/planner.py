@@ -35,7 +35,7 @@ class Checker:
     """Finds an alias's schema and its mistakes, and reads no data."""
 
     def __init__(self, properties: Properties) -> None:
-        self.properties = properties
+        self.properties, self.runs = properties, False
 
     def relation(self, alias: Alias) -> Relation:
         return alias.relation
@@ -61,7 +61,7 @@ class Planner(Checker):
         run: Callable[[Plan, str], JobRun] | None = None,
     ) -> None:
         super().__init__(properties)
-        self._run, self._shared = run, _shared(targets)
+        self._run, self.runs, self._shared = run, bool(run), _shared(targets)
         self._relations: dict[Alias, Relation] = {}
         self._scalars: dict[Alias, tuple[Relation, pa.Table]] = {}
         self.notes: list[Note] = []

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from shufflelab_engine.pig.definitions import Definitions
+from shufflelab_engine.pig.execution import Log
 from shufflelab_engine.pig.functions import FUNCTIONS
 from shufflelab_engine.pig.interpreter import Command, Interpreter
 from shufflelab_engine.pig.parser import keywords
@@ -46,13 +47,15 @@ class PigSession:
         interpreter.run(script)
         return Answer([output for output in outputs if output], interpreter.execution.runs)
 
-    def interpreter(self, show: Callable[[str | Rows], None], rerun: bool = False) -> Interpreter:
+    def interpreter(
+        self, show: Callable[[str | Rows], None], rerun: bool = False, log: Log | None = None
+    ) -> Interpreter:
         if self._follows_process:
             workspace = self.definitions.workspace
             self.definitions.workspace = replace(
                 workspace, directory=Path.cwd(), environment=os.environ
             )
-        return Interpreter(self.definitions, self._runtime, self._command, show, rerun)
+        return Interpreter(self.definitions, self._runtime, self._command, show, rerun, log)
 
     def completions(self) -> dict[str, list[str]]:
         aliases, catalog = self.definitions.aliases, self.definitions.catalog

@@ -35,7 +35,9 @@ class Store:
         """A directory that is named like a compressed file gets compressed parts."""
         suffix = _SUFFIXES.get(posixpath.splitext(self.url)[1], compression)
         fields = self.alias.relation.row.schema
-        return PartWriter(self.storer, fields, staging, suffix if self.storer.is_text else "")
+        return PartWriter(
+            self.url, self.storer, fields, staging, suffix if self.storer.is_text else ""
+        )
 
     def side_files(self, staging: Staging) -> Iterator[StagedFile]:
         for name, text in self.storer.side_files(self.alias.relation.row.schema).items():
@@ -45,14 +47,30 @@ class Store:
 
 
 @dataclass(frozen=True)
+class Stored:
+    """A task's remark on what it wrote."""
+
+    url: str
+    rows: int
+
+
+@dataclass(frozen=True)
 class PartWriter:
+    url: str
     storer: Storer
     fields: Fields
     staging: Staging
     suffix: str
 
     def write(self, tables: Tables, task: Task) -> None:
-        self.storer.write(tables, self.fields, partial(self._create, task), task)
+        def counted() -> Tables:
+            rows = 0
+            for table in tables:
+                rows += len(table)
+                yield table
+            task.output.remarks.append(Stored(self.url, rows))
+
+        self.storer.write(counted(), self.fields, partial(self._create, task), task)
 
     @contextmanager
     def _create(self, task: Task, name: str) -> Iterator[BinaryIO]:

@@ -8,7 +8,7 @@ from shufflelab_engine.pig.relations import Relation
 from shufflelab_engine.pig.storage import load
 
 OPERATORS: dict[str, Callable[[Step], Relation]] = {
-    "load": lambda step: load(step.alias, step.planner.properties.split_bytes),
+    "load": lambda step: load(step.alias, step.planner.properties.split_bytes, step.planner.runs),
     "same": lambda step: step.input,
     "filter": rows.filter_rows,
     "otherwise": rows.otherwise,

@@ -23,6 +23,8 @@ from shufflelab_engine.runtime.record import JobRun
 
 class Planner(Protocol):
     properties: Properties
+    runs: bool
+    """Whether the plan is to be run, and not just checked or explained."""
 
     def relation(self, alias: Alias) -> Relation: ...
 

@@ -65,12 +65,14 @@ def instantiate[T](spec: FunctionSpec, known: Mapping[str, Callable[..., T]]) ->
     return known[spec.name](*spec.options)
 
 
-def load(alias: Alias, split_bytes: int | None) -> Relation:
+def load(alias: Alias, split_bytes: int | None, must_exist: bool) -> Relation:
     path, using, declared = alias.operator.children
     loader = instantiate(alias.catalog.spec(using), LOADERS)
     location = Paths(alias.workspace, unquote(path))
     layout = loader.layout(declared_fields(declared) if declared else (), location)
-    return layout.relation(Scan(Files(location, loader, layout, split_bytes), layout.columns))
+    return layout.relation(
+        Scan(Files(location, loader, layout, split_bytes, must_exist), layout.columns)
+    )
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,8 @@ class Files(Source):
     paths: Paths
     loader: Loader
     layout: Layout
-    split_bytes: int | None = None
+    split_bytes: int | None
+    must_exist: bool
 
     @cached_property
     def _splits(self) -> list[FileSplit]:
@@ -113,7 +116,7 @@ class Files(Source):
             most = min(file.block_size, self.split_bytes or file.block_size)
             return most if self.loader.splittable else file.size
 
-        return file_splits(self.paths.files(), size)
+        return file_splits(self.paths.files(missing_ok=not self.must_exist), size)
 
     def splits(self) -> Sequence[Split]:
         return self._splits
