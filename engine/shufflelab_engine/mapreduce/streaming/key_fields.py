@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.formats.lines import slices
-from shufflelab_engine.mapreduce.streaming.records import field_widths, spans
+from shufflelab_engine.mapreduce.streaming.records import spans
 from shufflelab_engine.runtime.hashing import Hashes, hash_bytes, hash_column
 from shufflelab_engine.runtime.layout import Integers
 
@@ -64,15 +64,18 @@ class KeyFields:
 
     def _parts(self, keys: pa.Array) -> list[pa.Array]:
         data, starts, ends = spans(keys)
-        widths, first, count = field_widths(keys, self.separator)
-        # Hadoop takes the tail of a long separator for part of the next field too.
-        widths = widths + (len(self.separator) - 1)
-        widths[first] -= len(self.separator) - 1
-        before = np.cumulative_sum(widths + len(self.separator), include_initial=True)
+        # Hadoop looks for the next separator one byte after the last, however long it is.
+        marks = _occurrences(data, self.separator)
+        first = np.searchsorted(marks, starts)
+        count = 1 + np.maximum(0, np.searchsorted(marks, ends - len(self.separator) + 1) - first)
+        marks = np.append(marks, 0)
 
         def locate(field: int) -> tuple[Integers, Integers]:
-            index = first + np.minimum(field, count) - 1
-            return starts + before[index] - before[first], widths[index]
+            """A field's place and width, as Hadoop counts them."""
+            earlier = np.minimum(field, count) - 1
+            start = np.where(earlier > 0, marks[first + earlier - 1] + 1, starts)
+            end = np.where(field < count, marks[first + earlier], ends)
+            return start + earlier * (len(self.separator) - 1), end - start
 
         parts = []
         for spec in self.specs:
@@ -96,6 +99,14 @@ def _spec(word: str) -> KeySpec:
         )
     numbers = int(found[1]), int(found[2] or 1), int(found[4] or 0), int(found[5] or 0)
     return KeySpec(*numbers, found[3] + (found[6] or ""))
+
+
+def _occurrences(data: bytes, separator: bytes) -> Integers:
+    octets = np.frombuffer(data, np.uint8)
+    places = np.flatnonzero(octets[: max(0, len(octets) - len(separator) + 1)] == separator[0])
+    for at, byte in enumerate(separator[1:], 1):
+        places = places[octets[places + at] == byte]
+    return places
 
 
 def _ranks(column: pa.Array) -> Integers:

@@ -28,10 +28,12 @@ class Cut:
 
     def records(self, lines: pa.Array) -> pa.Table:
         data, starts, ends = spans(lines)
-        widths, first, fields = field_widths(lines, self.separator, self.key_fields)
-        last = first + fields - 1
-        value_starts = np.where(fields > self.key_fields, ends - widths[last], ends)
-        key_ends = np.where(fields > self.key_fields, value_starts - len(self.separator), ends)
+        fields = pc.split_pattern(lines, self.separator, max_splits=self.key_fields)
+        bounds = np.asarray(fields.offsets)
+        has_value = np.diff(bounds) > self.key_fields
+        last_widths = np.asarray(pc.binary_length(fields.values))[bounds[1:] - 1]
+        value_starts = np.where(has_value, ends - last_widths, ends)
+        key_ends = np.where(has_value, value_starts - len(self.separator), ends)
         return pairs(slices(data, starts, key_ends), slices(data, value_starts, ends))
 
     def in_order(self, chunks: Iterable[Lines]) -> Tables:
@@ -89,15 +91,6 @@ def spans(column: pa.Array) -> tuple[bytes, Integers, Integers]:
     """A large_binary array's bytes, and where in them each value starts and ends."""
     offsets = np.frombuffer(column.buffers()[1], np.int64)[column.offset :][: len(column) + 1]
     return column.buffers()[2] or b"", offsets[:-1], offsets[1:]
-
-
-def field_widths(
-    column: pa.Array, separator: bytes, cuts: int | None = None
-) -> tuple[Integers, Integers, Integers]:
-    """The width of every field; and for each row, its first field's index and its field count."""
-    fields = pc.split_pattern(column, separator, max_splits=cuts)
-    offsets = np.asarray(fields.offsets, np.int64)
-    return np.asarray(pc.binary_length(fields.values), np.int64), offsets[:-1], np.diff(offsets)
 
 
 def _batches(chunks: Iterable[Lines]) -> Iterator[list[pa.Array]]:
