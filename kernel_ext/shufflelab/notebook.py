@@ -71,6 +71,7 @@ class Notebook:
         self._current.close()
         self._current, self.history = resources.pop_all(), {}
         self.cluster = self.shell.user_ns["cluster"] = cluster
+        cluster.hdfs.register()
         if sys.platform != "win32":
             os.environ.update(cluster.command_environment())
 

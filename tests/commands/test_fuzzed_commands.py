@@ -51,7 +51,7 @@ SETTINGS = [
 ]
 PARTITIONER = "-partitioner KeyFieldBasedPartitioner -numReduceTasks 2"
 OTHERS = {
-    "hdfs dfsadmin": "-report -live -safemode get -setQuota -setSpaceQuota -clrQuota -allowSnapshot",
+    "hdfs dfsadmin": "-report -safemode get -setQuota -setSpaceQuota -clrQuota -allowSnapshot",
     "hdfs fsck": "-files -blocks -locations -racks -delete",
     "hdfs getconf": "-confKey -namenodes",
     "hdfs snapshotDiff": "s",

@@ -56,6 +56,14 @@ def test_pandas_and_arrow_read_and_write(make_cluster):
     assert hdfs.read_text("towns.csv.gz", compression="gzip") == "a\n"
 
 
+def test_a_registered_cluster_answers_to_urls(cluster):
+    cluster.hdfs.register()
+    frame = pd.DataFrame({"n": [1, 2]})
+    frame.to_csv("hdfs://localhost:9000/data/n.csv", index=False)
+    assert cluster.hdfs.cat("/data/n.csv") == b"n\n1\n2\n"
+    assert pd.read_csv("hdfs:///data/n.csv").equals(frame)
+
+
 def test_append_seek_and_ranges_cross_blocks(make_cluster):
     hdfs, data = make_cluster(block_size=10).hdfs, bytes(range(47))
     for piece in (data[:5], data[5:20], b"", data[20:]):

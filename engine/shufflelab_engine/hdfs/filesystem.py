@@ -10,9 +10,9 @@ import time
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from fsspec import AbstractFileSystem
+from fsspec import AbstractFileSystem, register_implementation
 
-from shufflelab_engine.hdfs.blocks import Block
+from shufflelab_engine.hdfs.blocks import Block, BlockReader
 from shufflelab_engine.hdfs.checksum import file_checksum
 from shufflelab_engine.hdfs.inodes import Inode, os_error
 from shufflelab_engine.hdfs.namenode import NameNode
@@ -50,6 +50,22 @@ class HdfsFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     def unstrip_protocol(self, name: str) -> str:
         return URI + self.absolute(name)
+
+    def register(self) -> None:
+        """Make hdfs:// URLs mean this cluster to pandas, and to whatever else uses fsspec."""
+        members = {
+            "__new__": lambda *args, **kwargs: self,
+            "protocol": self.protocol,
+            "_strip_protocol": self._strip_protocol,
+            "_get_kwargs_from_urls": self._get_kwargs_from_urls,
+        }
+        register_implementation("hdfs", type("CurrentHdfs", (), members), clobber=True)
+
+    def open(self, path: str, mode: str = "rb", *args: Any, **kwargs: Any) -> Any:
+        if "b" in mode or "r" in mode:
+            return super().open(path, mode, *args, **kwargs)
+        text = {name: kwargs.pop(name, None) for name in ("encoding", "errors", "newline")}
+        return _TextWriter(super().open(path, mode.replace("t", "") + "b", *args, **kwargs), **text)
 
     def info(self, path: str, **kwargs: Any) -> dict[str, Any]:
         return _details(self.namenode.stat(self.absolute(path)))
@@ -186,10 +202,24 @@ class HdfsFileSystem(AbstractFileSystem):  # type: ignore[misc]
             self._topology.named(node)
         if mode == "rb":
             located = self.namenode.locate(self.namenode.stat(path))
-            return io.BufferedReader(located.open(node, self._report_corrupt))
+            return _Reader(located.open(node, self._report_corrupt))
         if mode not in ("wb", "xb", "ab"):
             raise OSError(errno.ENOTSUP, "HDFS files can be appended to but not edited", path)
         return NewFile(self.namenode, path, mode, block_size, node, replication, autocommit)
+
+
+class _Reader(io.BufferedReader):
+    def __init__(self, blocks: BlockReader) -> None:
+        super().__init__(blocks)
+        self.size = blocks.size
+
+
+class _TextWriter(io.TextIOWrapper):
+    def __exit__(self, kind: type[BaseException] | None, *details: Any) -> None:
+        if kind is not None and isinstance(self.buffer, NewFile):
+            self.flush()
+            self.buffer.discard()
+        self.close()
 
 
 def _details(inode: Inode) -> dict[str, Any]:

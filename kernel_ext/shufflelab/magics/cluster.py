@@ -93,6 +93,7 @@ class ClusterMagics(Magics):
         %cluster home                go back to your lasting cluster
         %cluster table NAME          a Hive table's partitions and buckets
         %cluster history             past jobs; `job N` reopens one, `compare N M` shows two
+        %cluster events              all that has happened to the nodes and the blocks
         %cluster kill node2          any method of `cluster` is a verb: start, advance 630, ...
         """
         verb, *arguments = words(line) or ["show"]
@@ -147,6 +148,7 @@ class ClusterMagics(Magics):
             "home": lambda: notebook.open_lasting(),
             "table": lambda name: table_view.show_table(cluster, str(name)),
             "history": lambda: history_view.show_history(notebook.history),
+            "events": cluster.history,
             "job": lambda number=-1: notebook.job(number),
             "compare": compare,
         }

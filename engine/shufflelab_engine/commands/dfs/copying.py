@@ -36,7 +36,8 @@ def move_in(shell: Shell) -> None:
     put(shell, remove)
     for directory in [] if shell.failed else directories:
         with suppress(OSError):
-            os.rmdir(directory)
+            if not os.path.samefile(directory, shell.call.directory):
+                os.rmdir(directory)
 
 
 def move_out(shell: Shell) -> None:
