@@ -1,5 +1,6 @@
 import pytest
 
+from ipython_shell import open_notebook
 from shufflelab import Cluster
 from shufflelab_engine.runtime.pool import WorkerPool
 
@@ -29,3 +30,17 @@ def make_cluster(tmp_path_factory, pool):
 @pytest.fixture
 def cluster(make_cluster):
     return make_cluster()
+
+
+@pytest.fixture(scope="module")
+def _shell():
+    with open_notebook() as notebook:
+        yield notebook
+
+
+@pytest.fixture
+def notebook(_shell, tmp_path, monkeypatch):
+    """A shell with a throw-away cluster, in an empty directory."""
+    monkeypatch.chdir(tmp_path)
+    _shell.run("%cluster new")
+    return _shell

@@ -103,11 +103,16 @@ class Cluster(NodeControls, StorageControls, JobControls):
             encoding=encoding,
             name=name,
         )
-        return self._result(lambda: run_python_job(self.parts.runtime, job, rerun))
+        arguments = {"input": input.call if isinstance(input, Result) else input, **roles}
+        arguments |= {"reducers": reducers, "files": files, "conf": job.conf, "encoding": encoding}
+        return self._result(
+            lambda: run_python_job(self.parts.runtime, job, rerun), "mapreduce", arguments
+        )
 
     def hive(self, script: str, params: Mapping[str, object] | None = None) -> Result:
         """Run HiveQL. USE and SET last between calls; `:name` takes its value from `params`."""
-        return self._result(lambda: self.hive_session.run(script, params or {}))
+        arguments = {"script": script, "params": params}
+        return self._result(lambda: self.hive_session.run(script, params or {}), "hive", arguments)
 
     def pig(
         self,
@@ -119,7 +124,10 @@ class Cluster(NodeControls, StorageControls, JobControls):
     ) -> Result:
         """Run Pig Latin. Aliases last between calls, as in Grunt; `functions` serve as UDFs."""
         session = self.pig_session
-        return self._result(lambda: session.run(script, params or {}, functions or {}, rerun))
+        arguments = {"script": script, "params": params, "functions": functions}
+        return self._result(
+            lambda: session.run(script, params or {}, functions or {}, rerun), "pig", arguments
+        )
 
     def shell(self, line: str) -> CompletedProcess[str]:
         """Run a shell line with hdfs, hadoop, mapred, yarn, hive and pig on its PATH."""
@@ -165,15 +173,17 @@ class Cluster(NodeControls, StorageControls, JobControls):
     def __repr__(self) -> str:
         return f"<Cluster of {len(self.parts.topology.nodes())} nodes>"
 
-    def _result(self, run: Callable[[], Answer]) -> Result:
+    def _result(
+        self, run: Callable[[], Answer], method: str, arguments: Mapping[str, object]
+    ) -> Result:
         from shufflelab_engine.insight.job import Job
-        from shufflelab_engine.result import Result
+        from shufflelab_engine.result import Call, Result
 
         events: list[object] = []
         with self.events.listening(events.append):
             answer = run()
         notes = [event for event in events if isinstance(event, Note)]
-        return Result(answer, [Job.of(one) for one in answer.runs], notes)
+        return Result(answer, [Job.of(one) for one in answer.runs], notes, Call(method, arguments))
 
 
 def default_home() -> Path:

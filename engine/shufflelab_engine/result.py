@@ -1,8 +1,9 @@
 """What users get back from a job or a script."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from shufflelab_engine.events import Note
 from shufflelab_engine.insight.job import Job
@@ -12,11 +13,21 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@dataclass(frozen=True)
+class Call:
+    """The Cluster method that made a result, with enough to run it again on other data."""
+
+    method: str
+    arguments: Mapping[str, Any]
+
+
 class Result:
     """The jobs have run by the time it exists; `text` and `df` are read when first asked for."""
 
-    def __init__(self, answer: Answer, jobs: Sequence[Job], notes: Sequence[Note] = ()) -> None:
-        self.answer = answer
+    def __init__(
+        self, answer: Answer, jobs: Sequence[Job], notes: Sequence[Note], call: Call
+    ) -> None:
+        self.answer, self.call = answer, call
         self.jobs = list(jobs)
         self.notes = list(dict.fromkeys(notes))
         if self.jobs:

@@ -26,8 +26,8 @@ class Notebook:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
         self.history: dict[int, Job] = {}
-        self._pool = WorkerPool()
-        self._pool.warm_up()
+        self.workers = WorkerPool()
+        self.workers.warm_up()
         self._current = ExitStack()
         self._progress: Progress | None = None
         self._unreported: list[Job] = []
@@ -62,11 +62,11 @@ class Notebook:
 
     def _release(self) -> None:
         self._current.close()
-        self._pool.close()
+        self.workers.close()
 
     def _switch(self, resources: ExitStack, options: dict[str, Any]) -> None:
         """The old cluster goes only once the new one has opened."""
-        cluster = resources.enter_context(Cluster(workers=self._pool, **options))
+        cluster = resources.enter_context(Cluster(workers=self.workers, **options))
         resources.enter_context(cluster.events.listening(self._on_event))
         self._current.close()
         self._current, self.history = resources.pop_all(), {}

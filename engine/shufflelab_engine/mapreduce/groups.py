@@ -19,10 +19,6 @@ _SLICE_VALUES = 2**16
 _PRIMES = np.array([2_147_483_647, 1_000_000_007, 998_244_353, 1_610_612_741, 805_306_457])
 
 
-class SecondWalkError(RuntimeError):
-    pass
-
-
 class Values:
     """The values of one key. As in Hadoop they stream past, so they can be walked only once."""
 
@@ -32,7 +28,7 @@ class Values:
     def __iter__(self) -> Iterator[Any]:
         items = self.items
         if items is None:
-            raise SecondWalkError(
+            raise RuntimeError(
                 "a key's values can be walked only once, and this is the second walk. "
                 "Compute everything in one loop, or keep them first: values = list(values)"
             )

@@ -1,4 +1,4 @@
-"""%hdfs, %cluster and %capacity."""
+"""%hdfs, %cluster, %dataset and %capacity."""
 
 import ast
 import inspect
@@ -32,7 +32,14 @@ def addition(text: str) -> tuple[int, int]:
     return int(month), int(nodes)
 
 
-_NEW, _CAPACITY = Options("%cluster new"), Options("%capacity")
+_NEW, _CAPACITY, _DATASET = Options("%cluster new"), Options("%capacity"), Options("%dataset")
+_DATASET.add_argument("name")
+_DATASET.add_argument("path", nargs="?")
+_DATASET.add_argument("--table", action="store_true")
+_DATASET.add_argument("--size", type=size)
+_DATASET.add_argument("--rows", type=int)
+_DATASET.add_argument("--skew", type=float)
+_DATASET.add_argument("--seed", type=int, default=0)
 for _name in ("--nodes", "--racks", "--replication", "--seed"):
     _NEW.add_argument(_name, type=int)
 _NEW.add_argument("--block-size", type=size)
@@ -107,6 +114,29 @@ class ClusterMagics(Magics):
             hint = did_you_mean(verb, known) or f" There are: {', '.join(known)}."
             raise ShufflelabError(f"%cluster has no verb {verb}.{hint}")
         return _call(verb, action, arguments)
+
+    @line_magic
+    def dataset(self, line: str) -> None:
+        """Put a data set in HDFS. Alone, it lists them.
+
+            %dataset books --size 10MB --skew 1.2
+            %dataset sales --rows 100000 --table
+
+        PATH           a directory other than the data set's name
+        --table        also declare a Hive table over it
+        --rows N       or --size 10MB: how much of a generated one
+        --skew S       from 0, for keys that are all alike, up
+        --seed N       for other data of the same kind
+        """
+        import shufflelab_datasets as datasets
+        from shufflelab.views import dataset_view
+
+        if not line.strip():
+            dataset_view.show_catalog()
+            return
+        options, cluster = vars(_DATASET.read(line)), self._notebook.cluster
+        path = (datasets.table if options.pop("table") else datasets.put)(cluster, **options)
+        dataset_view.show_dataset(cluster, options["name"], path)
 
     @line_magic
     def capacity(self, line: str) -> Capacity:

@@ -1,6 +1,7 @@
 """%%mapreduce, %%hiveql and %%pig."""
 
 import ast
+import re
 import symtable
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from shufflelab_engine.result import Result
 
 ROLES = ("mapper", "combiner", "reducer", "partitioner", "group_by", "setup", "cleanup")
+_NBGRADER_STUB = re.compile(r"# YOUR CODE HERE\s+raise NotImplementedError")
 
 _MAPREDUCE, _HIVEQL, _PIG = Options("%%mapreduce"), Options("%%hiveql"), Options("%%pig")
 _MAPREDUCE.add_argument("-i", "--input", action="append", required=True)
@@ -63,6 +65,7 @@ class JobMagics(Magics):
         --name          for the history
         --var NAME      also keep the result in this variable
         """
+        _refuse_stub(cell)
         options = vars(_MAPREDUCE.read(line))
         name, source = options.pop("var"), self._input(options.pop("input"))
         options["conf"] = dict(options["conf"])
@@ -83,6 +86,7 @@ class JobMagics(Magics):
 
         --var NAME      also keep the result in this variable; NAME.df is a DataFrame
         """
+        _refuse_stub(cell)
         options = _HIVEQL.read("" if cell is None else line)
         script = line if cell is None else cell
         return self._bind(options.var, self._notebook.cluster.hive(script, self._shell.user_ns))
@@ -102,6 +106,7 @@ class JobMagics(Magics):
         -p NAME=VALUE   a parameter; {x} in this first line is the notebook's variable x
         --var NAME      also keep the result in this variable; NAME.df is a DataFrame
         """
+        _refuse_stub(cell)
         options = _PIG.read("" if cell is None else self._shell.var_expand(line))
         script = line.rstrip("; ") + ";" if cell is None else cell
         result = self._notebook.cluster.pig(
@@ -156,3 +161,8 @@ class JobMagics(Magics):
         if name:
             self._shell.user_ns[name] = result
         return result
+
+
+def _refuse_stub(cell: str | None) -> None:
+    if cell and _NBGRADER_STUB.search(cell):
+        raise ShufflelabError("Replace YOUR CODE HERE, and the line after it, with your answer.")

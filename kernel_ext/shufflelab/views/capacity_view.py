@@ -37,7 +37,7 @@ def _planner(plan: Capacity) -> Any:
     policies = dict.fromkeys([*_POLICIES, *filter(None, [plan.erasure_coding])])
     controls = {
         "nodes": whole("Nodes", plan.nodes, 1, 200),
-        "disk_tb": fraction("Disk per node, TB", plan.disk_tb, 1, 100, 1, ".4~g"),
+        "disk_tb": fraction("Disk per node, TB", plan.disk_tb, 1, 100, 1, ".1f"),
         "replication": whole("Replication", plan.replication, 1, 6),
         "erasure_coding": widgets.Dropdown(
             options=[("none", None), *((policy, policy) for policy in policies)],
@@ -47,8 +47,8 @@ def _planner(plan: Capacity) -> Any:
         ),
         "reserve": fraction("Reserve", plan.reserve, 0, 0.9, 0.05, ".0%"),
         "compression": fraction("Compression", plan.compression, 1, 10, 0.5, ".1f"),
-        "held_tb": fraction("Data held, TB", plan.held_tb, 0, 500, 1, ".4~g"),
-        "growth_tb": fraction("TB a month", plan.growth_tb, 0, 50, 0.5, ".4~g"),
+        "held_tb": fraction("Data held, TB", plan.held_tb, 0, 500, 1, ".1f"),
+        "growth_tb": fraction("TB a month", plan.growth_tb, 0, 50, 0.5, ".1f"),
         "growth_rate": fraction("Compound growth", plan.growth_rate, 0, 0.3, 0.01, ".0%"),
         "files": widgets.IntText(plan.files, description="Files", **common),
     }

@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,7 @@ from shufflelab_engine.insight.job import Job, task_name
 from shufflelab_engine.insight.partitions import Spread
 from shufflelab_engine.runtime import counters
 from shufflelab_engine.runtime.record import Attempt
+from shufflelab_engine.runtime.replay import replay
 from shufflelab_engine.units import counted, format_size
 
 _HOT_COLORS = (ORANGE, GREEN, PINK)
@@ -172,9 +172,10 @@ def _bins(count: int) -> tuple[list[int], list[str]]:
     return starts, [f"{s}–{min(s + step, count) - 1}" if step > 1 else str(s) for s in starts]
 
 
-def timeline(job: Job, attempts: Sequence[Attempt] | None = None) -> Chart:
-    """Attempts by node, in simulated time."""
-    attempts = sorted(attempts or job.run.attempts, key=lambda a: (a.start, a.kind, a.index))
+def timeline(job: Job, replay_on: int | None = None) -> Chart:
+    """Attempts by node, in simulated time: as they ran, or replayed on so many nodes."""
+    attempts = job.run.attempts if replay_on is None else replay([job.run], replay_on)[0]
+    attempts = sorted(attempts, key=lambda a: (a.start, a.kind, a.index))
     nodes = sorted({a.node for a in attempts}, key=lambda name: (len(name), name))
     lanes: defaultdict[str, list[float]] = defaultdict(list)
     placed = []

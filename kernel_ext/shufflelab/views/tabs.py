@@ -21,6 +21,7 @@ from shufflelab_engine.yarn.durations import reduce_seconds
 
 _LISTED_TASKS = 500
 _LISTED_LOGS = 50
+_REPLAYED_NODES = 40
 
 
 def job_tabs(jobs: Sequence[Job], first: Job) -> Any:
@@ -53,10 +54,7 @@ def job_tabs(jobs: Sequence[Job], first: Job) -> Any:
 def _flow(job: Job) -> Any:
     if not job.has_shuffle:
         return job_charts.stages(job).inline()
-    if is_tiny(job.run):
-        overview = textbook_diagram(job)
-    else:
-        overview = row(job_charts.stages(job).inline(), job_charts.transfers(job).inline())
+    overview = textbook_diagram(job) if is_tiny(job.run) else job_charts.transfers(job).inline()
     hottest = [str(key) for key in job.census.hottest_keys[:50]]
     key = widgets.Combobox(
         description="Follow key",
@@ -123,7 +121,16 @@ def _timeline(job: Job) -> Any:
     note = dim(
         f"The cluster's time is simulated. On this machine the attempts took {measured:.2f} s."
     )
-    return join(job_charts.timeline(job).inline(), note)
+    nodes = widgets.IntSlider(0, 0, _REPLAYED_NODES, description="Replay on")
+
+    def draw() -> Html:
+        if not nodes.value:
+            return join(job_charts.timeline(job).inline(), note)
+        chart = job_charts.timeline(job, nodes.value)
+        return join(chart.inline(), dim(f"Scheduled anew, with no faults: {chart.alt}."))
+
+    hint = widgets.Label("nodes (0 is the job as it ran)")
+    return widgets.VBox([wrapping(nodes, hint), live(draw, nodes)])
 
 
 def _counters(job: Job) -> Any:
