@@ -74,7 +74,7 @@ def weather(draws: Draws) -> Columns:
 def weblogs(draws: Draws) -> Columns:
     """The common log format, with addresses from the range that is kept for examples."""
     seconds = draws.rows * 7 % (365 * 86_400)
-    dates = pc.strftime(pa.array(np.datetime64("2025-01-01") + np.arange(365)), "%d/%b/%Y")
+    dates = pc.strftime(_dates("2025-01-01", 365), "%d/%b/%Y")
     two_digits = pa.array([f"{n:02}" for n in range(60)])
     clock = [two_digits.take(n) for n in (seconds // 3600 % 24, seconds // 60 % 60, seconds % 60)]
     page = draws.zipf("page", PAGES)
@@ -121,5 +121,8 @@ def _names(draws: Draws, column: str) -> pa.Array:
 
 
 def _days(numbers: Integers, first: str = "2025-01-01") -> pa.Array:
-    days = pa.array(np.datetime64(first) + np.arange(numbers.max() + 1))
-    return days.cast(pa.string()).take(numbers)
+    return _dates(first, numbers.max() + 1).cast(pa.string()).take(numbers)
+
+
+def _dates(first: str, count: int) -> pa.Array:
+    return pa.array(np.datetime64(first) + np.arange(count).astype("timedelta64[D]"))

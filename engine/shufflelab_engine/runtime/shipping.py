@@ -12,7 +12,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import CodeType
@@ -42,9 +42,12 @@ class Parcel:
             importlib.invalidate_caches()
         loaded = set(sys.modules)
         try:
-            with chdir(self.directory if os.path.isdir(self.directory) else "."):
-                yield pickle.loads(self.payload)
+            with suppress(OSError):
+                os.chdir(self.directory)
+            yield pickle.loads(self.payload)
         finally:
+            # A worker that stayed would keep the directory from being removed on Windows.
+            os.chdir(os.sep)
             # The user may edit a helper module before the next job.
             for name in sys.modules.keys() - loaded:
                 file = getattr(sys.modules[name], "__file__", None)
