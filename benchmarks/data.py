@@ -37,7 +37,9 @@ def write_all(directory: Path, scale: float) -> None:
         pa.array([f"p{n}" for n in range(2000)]).take(rng.integers(2000, size=rows)),
         rng.integers(1, 10, size=rows, dtype=np.int32),
         rng.integers(100, 50_000, size=rows) / 100,
-        pa.array(np.datetime64("2025-01-01") + rng.integers(365, size=rows).astype("m8[D]")).cast(pa.string()),
+        pa.array(np.datetime64("2025-01-01") + rng.integers(365, size=rows).astype("m8[D]")).cast(
+            pa.string()
+        ),
     ]
     people = [
         np.arange(customers, dtype=np.int32),

@@ -38,9 +38,8 @@ def student_version(source: Path) -> nbformat.NotebookNode:
 def executed(lesson: Path) -> nbformat.NotebookNode:
     notebook = nbformat.read(lesson, as_version=4)
     resources = {"metadata": {"path": lesson.parent}}
-    NotebookClient(
-        notebook, resources=resources, record_timing=False, store_widget_state=False
-    ).execute()
+    options = {"record_timing": False, "store_widget_state": False, "coalesce_streams": True}
+    NotebookClient(notebook, resources=resources, **options).execute()
     notebook.metadata.language_info = {"name": "python"}
     for cell in notebook.cells:
         for output in cell.get("outputs", ()):

@@ -23,7 +23,7 @@ def format_size(size: float) -> str:
     if size < 1024:
         return f"{size:,.0f} B"
     power = min((int(size).bit_length() - 1) // 10, len(_PREFIXES))
-    return f"{size / 1024**power:,.1f} {_PREFIXES[power - 1]}B"
+    return f"{size / 1024**power:,.1f}".removesuffix(".0") + f" {_PREFIXES[power - 1]}B"
 
 
 def counted(number: float, noun: str) -> str:

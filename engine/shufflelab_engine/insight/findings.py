@@ -85,7 +85,7 @@ def _skew(job: Job) -> Iterator[Finding]:
             "join; in Pig, algebraic functions or `USING 'skewed'`."
         )
     else:
-        fix = "Add a combiner, drop the key, or salt it: `yield (key, random.randrange(8)), value`."
+        fix = "Add a combiner, drop the key, or salt it: `yield (key, offset % 8), value`."
     text += f" The key {key!r:.60} alone is {records / total:.0%}, so more reducers will not help."
     yield Finding("skew", text, fix)
 
@@ -96,7 +96,8 @@ def _missing_combiner(job: Job) -> Iterator[Finding]:
         run.counters[counters.REDUCE_INPUT_RECORDS],
         run.counters[counters.REDUCE_INPUT_GROUPS],
     )
-    repeats = records >= max(_RECORDS_WORTH_COMBINING, 4 * groups * len(run.maps))
+    # A row of a Python job's shuffle is one key of one spill, which is what a combiner would leave.
+    repeats = records >= max(_RECORDS_WORTH_COMBINING, 3 * job.shuffled_rows)
     summarises = 0 < run.counters[counters.REDUCE_OUTPUT_RECORDS] <= groups
     samples = map_samples(run).values()
     numeric = bool(samples) and all(
@@ -106,7 +107,7 @@ def _missing_combiner(job: Job) -> Iterator[Finding]:
         yield Finding(
             "missing-combiner",
             f"{counted(records, 'record')} crossed the network for {counted(groups, 'key')}. "
-            f"A combiner would leave at most {groups * len(run.maps):,}.",
+            f"A combiner would leave {job.shuffled_rows:,}.",
             "If the reducer is a sum, a min or a max, add `combiner = reducer`.",
         )
 

@@ -12,6 +12,7 @@ from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.events import Note
 from shufflelab_engine.runtime import counters
 from shufflelab_engine.runtime.record import Attempt, JobRun
+from shufflelab_engine.runtime.segments import Segment
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,6 +40,11 @@ class Job:
     @property
     def shuffle_bytes(self) -> int:
         return self.run.counters[counters.MAP_MATERIALIZED_BYTES]
+
+    @property
+    def shuffled_rows(self) -> int:
+        """The rows of Arrow in the shuffle, which is what counting its keys costs."""
+        return sum(segment.rows for segment in self._segments())
 
     @cached_property
     def counters(self) -> dict[str, int]:
@@ -147,13 +153,16 @@ class Job:
 
     def release_shuffle(self) -> None:
         """Delete the map output to free the disk. The answer stays."""
-        sent = (one for a in self.run.maps.values() for one in a.output.partitions.values())
-        for path in {segment.path for partition in sent for segment in partition.segments}:
+        for path in {segment.path for segment in self._segments()}:
             Path(path).unlink(missing_ok=True)
         self.has_shuffle = False
 
     def __repr__(self) -> str:
         return f"<Job {self.name}: {len(self.run.splits)} map(s), {self.run.reducers} reducer(s)>"
+
+    def _segments(self) -> list[Segment]:
+        sent = (one for a in self.run.maps.values() for one in a.output.partitions.values())
+        return [segment for partition in sent for segment in partition.segments]
 
     def _require_shuffle(self) -> None:
         if not self.run.reducers:

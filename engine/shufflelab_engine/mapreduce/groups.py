@@ -16,7 +16,6 @@ from shufflelab_engine.runtime.layout import Integers, records_in
 type Group = tuple[Any, Iterable[Any]]
 
 _SLICE_VALUES = 2**16
-_PRIMES = np.array([2_147_483_647, 1_000_000_007, 998_244_353, 1_610_612_741, 805_306_457])
 
 
 class Values:
@@ -78,16 +77,19 @@ def _unpack(table: pa.Table, rng: np.random.Generator) -> tuple[list[Any], Itera
         return decode(keys), map(decode(values[:1]).__mul__, counts.tolist())
     bounds = np.append(0, np.cumsum(counts))
     if len(values) > len(counts):
-        values = values.take(_shuffled_within(bounds[:-1], counts, rng))
+        values = values.take(_shuffled_within(counts, rng))
     edges = bounds.tolist()
     return decode(keys), map(decode(values).__getitem__, map(slice, edges, edges[1:]))
 
 
-def _shuffled_within(starts: Integers, counts: Integers, rng: np.random.Generator) -> Integers:
-    """Stepping by a large prime from a random place visits each of a group's values once."""
-    steps, places = rng.choice(_PRIMES, len(counts)), rng.integers(2**31, size=len(counts))
-    start, count, step, place = (np.repeat(one, counts) for one in (starts, counts, steps, places))
-    shuffled: Integers = start + (np.arange(len(start)) * step + place) % count
+def _shuffled_within(counts: Integers, rng: np.random.Generator) -> Integers:
+    """One sort of (group, noise, position), packed in 63 bits, shuffles every group."""
+    total = int(counts.sum())
+    low, high = total.bit_length(), 63 - len(counts).bit_length()
+    packed = np.repeat(np.arange(len(counts)) << high, counts) | np.arange(total)
+    packed |= rng.integers(1 << (high - low), size=total) << low
+    packed.sort()
+    shuffled: Integers = packed & ((1 << low) - 1)
     return shuffled
 
 

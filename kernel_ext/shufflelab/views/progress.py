@@ -35,7 +35,7 @@ class Progress:
                 self._updated = time.monotonic()
                 if sum(split.size for _, split in run.splits) >= _BYTES_WORTH_SHOWING_AT_ONCE:
                     self._draw(run)
-            case AttemptEnded(run=run):
+            case AttemptEnded(run=run) if self._handle:
                 if time.monotonic() - self._updated >= _SECONDS_BETWEEN_UPDATES:
                     self._draw(run)
             case JobEnded() if self._visible:

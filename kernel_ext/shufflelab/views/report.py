@@ -104,9 +104,8 @@ def savings(job: Job, in_bytes: bool = False) -> str:
         return "No combiner ran"
     _, mapped, shuffled, _ = steps(job.run)
     saved = mapped.records - shuffled.records
-    text = (
-        f"The combiner saved {saved:,} of {mapped.records:,} records ({saved / mapped.records:.1%})"
-    )
+    share = min(saved / mapped.records, 0.999 if shuffled.records else 1)
+    text = f"The combiner saved {saved:,} of {mapped.records:,} records ({share:.1%})"
     if in_bytes:
         before, after = (format_size(step.bytes or 0) for step in (mapped, shuffled))
         text += f", and took the shuffle from {before} to {after}."
@@ -127,8 +126,7 @@ def could_spread(job: Job) -> bool:
 
 
 def _opening_spread(job: Job) -> tuple[Spread, str]:
-    sent = (one for a in job.run.maps.values() for one in a.output.partitions.values())
-    if sum(segment.rows for one in sent for segment in one.segments) > _ROWS_COUNTED_UNASKED:
+    if job.shuffled_rows > _ROWS_COUNTED_UNASKED:
         return job.spread, "Partitions"
     if could_spread(job):
         return job.what_if(
