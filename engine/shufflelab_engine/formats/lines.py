@@ -59,6 +59,8 @@ class Lines:
 
     def with_lf(self) -> bytes:
         """The lines, each ended by LF alone."""
+        if b"\r" not in self.data:
+            return self.data
         return self.data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
     def to_arrow(self) -> pa.Array:

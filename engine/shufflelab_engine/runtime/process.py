@@ -46,6 +46,7 @@ class Script:
         try:
             with (directory / ".stderr").open("w+b") as stderr:
                 process = self._start(directory, stderr)
+                _widen(cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout))
                 feeder = _Feeder(chunks, cast(IO[bytes], process.stdin))
                 try:
                     # Not from offset 0, where a byte order mark would be dropped.
@@ -141,6 +142,17 @@ def _runnable(command: Sequence[str], directory: Path) -> list[str]:
     if not os.path.exists(interpreter):
         interpreter = os.path.basename(interpreter)
     return [interpreter, *options, _with_lf(program, directory), *arguments]
+
+
+def _widen(*pipes: IO[bytes]) -> None:
+    """Room in a pipe lets the program work on while its next input is being made."""
+    if sys.platform == "linux":
+        import fcntl
+
+        for pipe in pipes:
+            # A user has only so much pipe memory.
+            with suppress(PermissionError):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2**20)
 
 
 def _with_lf(script: str, directory: Path) -> str:

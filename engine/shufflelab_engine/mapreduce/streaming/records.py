@@ -4,6 +4,7 @@ In the shuffle, one row stands for every copy of a record. A word count then sor
 word, not for each time that it occurs.
 """
 
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -15,8 +16,8 @@ from shufflelab_engine.formats.lines import LF, Lines, join_lines, slices
 from shufflelab_engine.runtime.job import Tables
 from shufflelab_engine.runtime.layout import RECORDS, Integers, records_in
 
-_PACKED_BYTES = 2**24
-_WRITTEN_BYTES = 2**21
+_PACKED_BYTES = 2**27
+_WRITTEN_BYTES = 2**19
 
 
 @dataclass(frozen=True)
@@ -78,13 +79,16 @@ def joined(table: pa.Table, separator: bytes) -> pa.Array:
 
 
 def to_lines(tables: Iterable[pa.Table], separator: bytes) -> Iterator[bytes]:
-    """A line for each record, a few megabytes at a time."""
+    """A line for each record, in pieces that fit in a pipe."""
     for table in filter(len, tables):
         lines, copies = joined(table, separator), records_in(table)
         sizes = (np.asarray(pc.fill_null(pc.binary_length(lines), 0)) + 1) * copies
-        bounds = np.flatnonzero(np.diff(np.cumsum(sizes) // _WRITTEN_BYTES)) + 1
-        for rows in np.split(np.arange(len(lines)), bounds):
-            yield join_lines(lines.take(np.repeat(rows, copies[rows])))
+        records, written = (np.cumulative_sum(n, include_initial=True) for n in (copies, sizes))
+        cuts = np.interp(np.arange(0, written[-1], _WRITTEN_BYTES), written, records)
+        for start, end in itertools.pairwise(np.unique([*cuts.astype(np.int64), records[-1]])):
+            first, last = np.searchsorted(records, [start + 1, end])
+            within = np.diff(np.clip(records[first - 1 : last + 1], start, end))
+            yield join_lines(lines.take(np.repeat(np.arange(first - 1, last), within)))
 
 
 def spans(column: pa.Array) -> tuple[bytes, Integers, Integers]:
@@ -101,7 +105,7 @@ def _batches(chunks: Iterable[Lines]) -> Iterator[list[pa.Array]]:
         offsets = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == LF) + 1)
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
         batch.append(pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers))
-        if (size := size + len(data)) >= _PACKED_BYTES:
+        if (size := size + batch[-1].nbytes) >= _PACKED_BYTES:
             yield batch
             batch, size = [], 0
     if batch:
