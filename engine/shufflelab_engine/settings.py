@@ -39,3 +39,10 @@ def block_size_setting(conf: Mapping[str, str]) -> int | None:
 
 def replication_setting(conf: Mapping[str, str]) -> int | None:
     return whole_setting(conf, "dfs.replication", 1, 1) if "dfs.replication" in conf else None
+
+
+def umask_setting(conf: Mapping[str, str]) -> int:
+    text = conf.get("fs.permissions.umask-mode", "022").strip()
+    if not re.fullmatch("0?[0-7]{1,3}", text):
+        raise ShufflelabError(f"fs.permissions.umask-mode must be octal, as 022 is, not {text!r}.")
+    return int(text, 8)

@@ -55,7 +55,7 @@ def _run(arguments: Sequence[str]) -> int:
 
 def _lab(options: Sequence[str]) -> int:
     if not importlib.util.find_spec("jupyterlab"):
-        raise ShufflelabError("JupyterLab is not installed. Run: pip install 'shufflelab[lab]'")
+        raise ShufflelabError("JupyterLab is not installed. Run: pip install jupyterlab")
     folder = Path(LESSONS_FOLDER).absolute()
     for kept in copy_lessons(_lessons(), folder):
         print(f"Kept your {kept}. To get a fresh copy, rename or delete it.", flush=True)

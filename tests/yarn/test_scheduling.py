@@ -72,6 +72,15 @@ def test_schedulers_decide_who_waits(make_cluster):
         job(1, "other")()
 
 
+def test_a_late_job_gets_the_next_free_room_under_fair(cluster):
+    large, tiny = (cluster.mapreduce(mapper, input=["a"] * n, splits=n) for n in (120, 1))
+    fair, fifo = (
+        cluster.replay(large, tiny, scheduler=name, gap=1.5, nodes=2).jobs["start"][1]
+        for name in ("fair", "fifo")
+    )
+    assert fair < 2.1 and fifo > 7
+
+
 def test_a_replay_on_more_nodes_ends_sooner(cluster):
     result = count(cluster)
     one, many = (cluster.replay(result, nodes=nodes).tasks for nodes in (1, 12))

@@ -3,11 +3,13 @@
 import os
 import posixpath
 import time
+from contextvars import ContextVar
 from typing import NamedTuple
 
 from shufflelab_engine.home import Home
 
 SNAPSHOTS = ".snapshot"
+umask: ContextVar[int] = ContextVar("umask", default=0o022)
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS inodes (
@@ -113,7 +115,7 @@ class Inodes:
             """INSERT INTO inodes
                VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL) RETURNING id""",
             *(path, parent, not block_size, size, replication, block_size),
-            *(owner, group, 0o644 if block_size else 0o755, time.time()),
+            *(owner, group, (0o666 if block_size else 0o777) & ~umask.get(), time.time()),
         )
         return int(inode_id)
 

@@ -88,6 +88,8 @@ class ApplicationMaster:
                 self.container = yarn.offer(MASTER, nodes)
                 yarn.take(self.container)
                 self.nodes_used.append(self.container.node.name)
+            else:
+                yarn.reserve([node for node in yarn.nodes.values() if node.role == "core"])
             return bool(nodes)
         if self._waiting["reduce"]:
             self._redo_lost_maps()
@@ -144,6 +146,7 @@ class ApplicationMaster:
     def _launch_waiting(self, kind: Kind, yarn: ResourceManager, now: float) -> bool:
         waiting, size = self._waiting[kind], self._phases[kind].size
         if not (nodes := yarn.with_room(size)):
+            yarn.reserve(list(yarn.nodes.values()))
             return False
         index = waiting[0]
         if kind == "map":

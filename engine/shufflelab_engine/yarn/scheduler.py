@@ -36,6 +36,7 @@ class ResourceManager:
         self._counts_cores = counts_cores
         self._memory_mb: Counter[str] = Counter()
         self._cores: Counter[str] = Counter()
+        self.reserved: set[str] = set()
         self.set_nodes(nodes)
 
     def set_nodes(self, nodes: Sequence[Node]) -> None:
@@ -49,9 +50,15 @@ class ResourceManager:
         return [
             node
             for name, node in self.nodes.items()
-            if self._memory_mb[name] + size.memory_mb <= NODE_MEMORY_MB
+            if name not in self.reserved
+            and self._memory_mb[name] + size.memory_mb <= NODE_MEMORY_MB
             and (not self._counts_cores or self._cores[name] + size.cores <= NODE_CORES)
         ]
+
+    def reserve(self, among: Sequence[Node]) -> None:
+        """Let the emptiest node drain, or smaller containers would take each gap as it opens."""
+        if names := [node.name for node in among if node.name not in self.reserved]:
+            self.reserved.add(min(names, key=self._memory_mb.__getitem__))
 
     def offer(self, size: Request, among: Sequence[Node], hosts: Collection[str] = ()) -> Container:
         """A container on the nearest of some nodes with room, and of those the emptiest."""

@@ -73,7 +73,14 @@ class Simulation:
     def _hand_out_containers(self) -> bool:
         arrived = [job for job in self.jobs if job.submitted <= self.now]
         deserving = self._policy.deserving(arrived, self._yarn.total_memory_mb)
-        return any(job.use_a_container(self._yarn, self.now) for job in deserving)
+        self._yarn.reserved.clear()
+        for job in deserving:
+            if not any(other.running for other in self.jobs):
+                # No task will end, so a reservation would wait for ever.
+                self._yarn.reserved.clear()
+            if job.use_a_container(self._yarn, self.now):
+                return True
+        return False
 
     def _step(self) -> None:
         """Move on to the next thing that happens."""

@@ -1,5 +1,6 @@
 """%hdfs, %cluster, %dataset and %capacity."""
 
+import annotationlib
 import ast
 import inspect
 import sys
@@ -190,25 +191,34 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
 
 def _call(verb: str, action: Callable[..., object], arguments: list[str]) -> object:
     """Words become arguments, and `--name value` or `name=value` keyword arguments."""
-    positional, named = list[object](), dict[str, object]()
+    # As text, because some annotations name modules that are not imported yet.
+    signature = inspect.signature(action, annotation_format=annotationlib.Format.STRING)
+    positional, named = list[str](), dict[str, str]()
     while arguments:
         word = arguments.pop(0)
         name, equals, value = word.removeprefix("--").partition("=")
         name = name.replace("-", "_")
-        if equals and name.isidentifier() and name in inspect.signature(action).parameters:
-            named[name] = _literal(value)
+        if equals and name.isidentifier() and (name in signature.parameters or verb == "scheduler"):
+            named[name] = value
         elif word.startswith("--"):
             has_value = arguments and not arguments[0].startswith("--")
-            named[name] = _literal(arguments.pop(0)) if has_value else True
+            named[name] = arguments.pop(0) if has_value else "True"
         else:
-            positional.append(_literal(word))
-    signature = inspect.signature(action)
+            positional.append(word)
     try:
-        signature.bind(*positional, **named)
+        bound = signature.bind(*positional, **named)
     except TypeError as error:
         usage = " ".join(name.upper() for name in signature.parameters)
         raise ShufflelabError(f"%cluster {verb} {usage}: {error}.") from None
-    return action(*positional, **named)
+    for name, given in bound.arguments.items():
+        if isinstance(given, dict):
+            bound.arguments[name] = {key: _literal(value) for key, value in given.items()}
+        elif isinstance(given, str) and signature.parameters[name].annotation != "str":
+            bound.arguments[name] = _literal(given)
+    try:
+        return action(*bound.args, **bound.kwargs)
+    except OSError as error:
+        raise ShufflelabError(str(error)) from None
 
 
 def _literal(word: str) -> object:

@@ -10,6 +10,8 @@ from shufflelab_engine.commands.dfs.shell import Shell, UsageError
 from shufflelab_engine.commands.invocation import Invocation
 from shufflelab_engine.commands.options import parse_generic
 from shufflelab_engine.errors import did_you_mean
+from shufflelab_engine.hdfs.inodes import umask
+from shufflelab_engine.settings import umask_setting
 
 _USAGE = "Usage: hadoop fs [generic options]"
 _THREADS = "[-t <thread count>] [-q <thread pool queue size>]"
@@ -165,7 +167,7 @@ def main(call: Invocation) -> int:
     command = COMMANDS[name]
     try:
         command.parse(arguments, shell)
-        with shell.reporting():
+        with shell.reporting(), umask.set(umask_setting(generic.conf)):
             command.run(shell)
     except UsageError as error:
         call.warn(f"{typed}: {error}\n{_USAGE} -{name} {command.usage}")
