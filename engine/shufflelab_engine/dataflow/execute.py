@@ -22,8 +22,6 @@ from shufflelab_engine.runtime.job import Input, JobSpec, KeepRows, Shuffle, Tab
 from shufflelab_engine.runtime.record import JobRun
 from shufflelab_engine.runtime.task import Task
 
-_MAX_AUTOMATIC_REDUCERS = 999
-
 
 class Runner(Protocol):
     def run(self, spec: JobSpec) -> JobRun: ...
@@ -78,7 +76,7 @@ class Dataflow:
             reducer = _FragmentReducer(compile_fragment(stage.reduce), sides)
             size = sum(split.size for one in inputs for split in one.splits)
             automatic = math.ceil(size / self._settings.bytes_per_reducer)
-            reducers = exchange.reducers or min(max(automatic, 1), _MAX_AUTOMATIC_REDUCERS)
+            reducers = exchange.reducers or min(max(automatic, 1), self._settings.most_reducers)
             shuffle = Shuffle(_layout(exchange, reducers), reducer, reducers)
         return JobSpec(name, inputs, shuffle, writer, self._settings.conf, stage)
 

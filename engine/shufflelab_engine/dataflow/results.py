@@ -22,12 +22,12 @@ def rows_of(
     line: Expr,
     cells: Sequence[Expr],
     values: Sequence[Expr] | None = None,
-    finish: Callable[[pd.DataFrame], pd.DataFrame] = lambda frame: frame,
+    finish: Callable[[pa.Table], pa.Table] = lambda table: table,
 ) -> Rows:
     """Nothing is read or formatted until it is asked for.
 
     Over the kept `columns`, `line` prints a row, `cells` print each of its values, and `values`
-    (by default the columns themselves) fill the DataFrame, which `finish` may then adjust.
+    (by default the columns themselves) fill the DataFrame, after `finish` has adjusted them.
     """
 
     def text() -> str:
@@ -36,8 +36,8 @@ def rows_of(
 
     def frame(limit: int | None) -> pd.DataFrame:
         table = pa.concat_tables(run.kept_first(limit) or [pa.table({})])
-        result = to_frame(evaluate(values or columns, columns, table))
-        return finish(result.set_axis(list(names), axis="columns"))
+        result = to_frame(finish(evaluate(values or columns, columns, table)))
+        return result.set_axis(list(names), axis="columns")
 
     def preview(limit: int) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
         table = pa.concat_tables(run.kept_first(limit) or [pa.table({})])

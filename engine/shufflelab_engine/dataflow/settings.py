@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 class Settings:
     reducers: int | None = None
     """For shuffles that name no number. None takes it from the input's size."""
+    most_reducers: int = 999
     bytes_per_reducer: int = 256_000_000
     map_join_bytes: int = 25_000_000
     push_filters: bool = True

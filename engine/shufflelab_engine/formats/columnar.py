@@ -1,0 +1,217 @@
+"""ORC and Parquet: files of row groups, each stored column by column with its min and max."""
+
+import datetime
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, BinaryIO, Literal
+
+import pyarrow as pa
+
+from shufflelab_engine.errors import ShufflelabError
+
+type Kind = Literal["orc", "parquet"]
+
+MAGIC: dict[Kind, bytes] = {"orc": b"ORC", "parquet": b"PAR1"}
+_CODECS: dict[Kind, dict[str, str]] = {
+    "orc": {"none": "uncompressed"} | {name: name for name in ("zlib", "snappy", "lz4", "zstd")},
+    "parquet": {"uncompressed": "none"} | {n: n for n in ("none", "gzip", "snappy", "lz4", "zstd")},
+}
+_GROUP_ROWS = 2**17
+_READ_WHOLE_BYTES = 2**16
+_NANOSECOND_YEARS = range(1678, 2262)
+
+
+@dataclass(frozen=True)
+class Test:
+    """A row is wanted only if `column operator value` holds for one of the values."""
+
+    column: str
+    operator: str
+    values: tuple[Any, ...]
+
+    def may_pass(self, least: Any, most: Any) -> bool:
+        # Statistics leave out NaN, which is greater than any number.
+        if isinstance(most, float) and (">" in self.operator or not least <= most):
+            return True
+        return any(
+            type(value) is not type(least)
+            or value != value
+            or ("<" in self.operator and least < value)
+            or (">" in self.operator and most > value)
+            or ("=" in self.operator and least <= value <= most)
+            for value in self.values
+        )
+
+
+class ColumnarFile(ABC):
+    schema: pa.Schema
+    groups: int
+
+    def tables(
+        self, columns: Sequence[str], groups: Iterable[int], tests: Sequence[Test] = ()
+    ) -> Iterator[pa.Table | None]:
+        """The columns of each group, or None for a group that its statistics rule out."""
+        for group in groups:
+            ranges = ((test, self._range(group, test.column)) for test in tests)
+            wanted = all(known is None or test.may_pass(*known) for test, known in ranges)
+            yield self._read(group, list(columns)) if wanted else None
+
+    def groups_in(self, start: int, size: int, file_size: int) -> list[int]:
+        """The groups of one split. They are taken to be of equal size."""
+        places = (group * file_size // self.groups for group in range(self.groups))
+        return [group for group, place in enumerate(places) if start <= place < start + size]
+
+    @abstractmethod
+    def _range(self, group: int, column: str) -> tuple[Any, Any] | None: ...
+
+    @abstractmethod
+    def _read(self, group: int, columns: list[str]) -> pa.Table: ...
+
+
+@contextmanager
+def open_columnar(kind: Kind, stream: BinaryIO, path: str) -> Iterator[ColumnarFile]:
+    """`path` is for messages."""
+    if stream.seek(0, io.SEEK_END) <= _READ_WHOLE_BYTES:
+        # The readers would fetch it twice: once in search of its footer.
+        stream.seek(0)
+        stream = io.BytesIO(stream.read())
+    try:
+        file = _Orc(stream) if kind == "orc" else _Parquet(stream)
+    except (pa.ArrowException, OSError) as error:
+        if type(error) is not OSError and not isinstance(error, pa.ArrowException):
+            raise
+        raise ShufflelabError(f"{path} is not a whole {kind.upper()} file.") from None
+    yield file
+
+
+class _Parquet(ColumnarFile):
+    def __init__(self, stream: BinaryIO) -> None:
+        import pyarrow.parquet as pq
+
+        self._file = pq.ParquetFile(stream, pre_buffer=False, coerce_int96_timestamp_unit="us")
+        self.schema, self.groups = self._file.schema_arrow, self._file.num_row_groups
+
+    @cached_property
+    def _leaves(self) -> dict[str, int]:
+        schema = self._file.schema
+        return {schema.column(n).path: n for n in range(len(schema))}
+
+    def _range(self, group: int, column: str) -> tuple[Any, Any] | None:
+        if column not in self._leaves:
+            return None
+        found = self._file.metadata.row_group(group).column(self._leaves[column]).statistics
+        return (found.min, found.max) if found is not None and found.has_min_max else None
+
+    def _read(self, group: int, columns: list[str]) -> pa.Table:
+        if not columns:
+            return pa.table({"": pa.nulls(self._file.metadata.row_group(group).num_rows)})
+        return self._file.read_row_group(group, columns, use_threads=False)
+
+
+class _Orc(ColumnarFile):
+    """Arrow reads the rows, but only pyorc shows the statistics."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        from pyarrow import orc
+
+        self._stream, self._file = stream, orc.ORCFile(stream)
+        self.schema, self.groups = self._file.schema, self._file.nstripes
+
+    @cached_property
+    def _reader(self) -> Any:
+        import pyorc
+
+        return pyorc.Reader(self._stream)
+
+    def _range(self, group: int, column: str) -> tuple[Any, Any] | None:
+        number = self._reader.schema.fields[column].column_id
+        try:
+            found = self._reader.read_stripe(group)[number].statistics
+        except IndexError, ValueError, OverflowError:
+            return None
+        return (
+            (found["minimum"], found["maximum"]) if {"minimum", "maximum"} <= set(found) else None
+        )
+
+    def _read(self, group: int, columns: list[str]) -> pa.Table:
+        if not columns:
+            return pa.table({"": pa.nulls(len(self._reader.read_stripe(group)))})
+        far = [name for name in columns if self._is_beyond_nanoseconds(group, name)]
+        near = [name for name in columns if name not in far]
+        found = {name: self._microseconds(group, name) for name in far}
+        if near:
+            batch = self._file.read_stripe(group, near)
+            found |= {name: batch[name] for name in near}
+        return pa.table({name: found[name] for name in columns})
+
+    def _is_beyond_nanoseconds(self, group: int, column: str) -> bool:
+        """Arrow would overflow on a timestamp such as 9999-12-31."""
+        if not pa.types.is_timestamp(self.schema.field(column).type):
+            return False
+        return any(end.year not in _NANOSECOND_YEARS for end in self._range(group, column) or ())
+
+    def _microseconds(self, group: int, column: str) -> pa.Array:
+        import pyorc
+
+        rows = pyorc.Reader(self._stream, column_names=[column]).read_stripe(group)
+        moments: list[datetime.datetime | None] = [moment for (moment,) in rows]
+        return pa.array(moments, pa.timestamp("us"))
+
+
+def write_columnar(
+    kind: Kind,
+    stream: BinaryIO,
+    schema: pa.Schema,
+    tables: Iterable[pa.Table],
+    codec: str = "snappy",
+    group_bytes: int | None = None,
+) -> None:
+    """A row group ends at 131,072 rows, or at about `group_bytes` of uncompressed values."""
+    if codec.lower() not in _CODECS[kind]:
+        known = ", ".join(_CODECS[kind]).upper()
+        raise ShufflelabError(f"{kind.upper()} cannot be compressed with {codec}, only {known}.")
+    compression = _CODECS[kind][codec.lower()]
+    if kind == "orc":
+        from pyarrow import orc
+
+        # With these sizes, each table that it is given becomes one stripe.
+        writer = orc.ORCWriter(
+            _KeptOpen(stream), compression=compression, stripe_size=1, batch_size=_GROUP_ROWS
+        )
+    else:
+        import pyarrow.parquet as pq
+
+        writer = pq.ParquetWriter(stream, schema, compression=compression, store_schema=False)
+    with writer:
+        for group in _row_groups(schema, tables, group_bytes):
+            writer.write(group.combine_chunks())
+
+
+def _row_groups(
+    schema: pa.Schema, tables: Iterable[pa.Table], group_bytes: int | None
+) -> Iterator[pa.Table]:
+    pending, any_written = schema.empty_table(), False
+    for table in tables:
+        pending = pa.concat_tables([pending, table]) if len(pending) else table
+        rows = _GROUP_ROWS
+        if group_bytes:
+            rows = min(rows, max(group_bytes * len(table) // max(table.nbytes, 1), 1))
+        while len(pending) >= rows:
+            yield pending.slice(0, rows)
+            pending, any_written = pending.slice(rows), True
+    if len(pending) or not any_written:
+        yield pending
+
+
+class _KeptOpen(io.RawIOBase):
+    """Arrow's ORC writer closes what it is given."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self.write, self.tell = stream.write, stream.tell  # type: ignore[method-assign]
+
+    def writable(self) -> bool:
+        return True

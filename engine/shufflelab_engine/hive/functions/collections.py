@@ -1,0 +1,130 @@
+"""Arrays, maps and structs."""
+
+from shufflelab_engine.dataflow.expressions import Expr, Literal, call, let
+from shufflelab_engine.dataflow.types import BINARY, BOOLEAN, INT, NULL, STRING, Array, Map, Struct
+from shufflelab_engine.errors import did_you_mean
+from shufflelab_engine.hive import types
+from shufflelab_engine.hive.casts import (
+    cast,
+    each,
+    field,
+    map_of,
+    struct_of,
+    to_common,
+)
+from shufflelab_engine.hive.errors import HiveError
+from shufflelab_engine.hive.functions.registry import constant, of_type, scalar, slots
+
+
+@scalar("array")
+def array_of(*items: Expr) -> Expr:
+    values = to_common(items)
+    return call(f"[{slots(len(values))}]", Array(values[0].type if values else NULL), *values)
+
+
+@scalar("map")
+def _map(*keys_and_values: Expr) -> Expr:
+    if len(keys_and_values) % 2:
+        raise HiveError("map() takes keys and values in pairs.")
+    keys, values = keys_and_values[::2], keys_and_values[1::2]
+    return map_of(array_of(*keys), array_of(*values))
+
+
+@scalar("struct ()")
+def _struct(first: Expr, *others: Expr) -> Expr:
+    return struct_of([f"col{n + 1}" for n in range(len(others) + 1)], [first, *others])
+
+
+@scalar("named_struct")
+def _named_struct(name: Expr, value: Expr, *others: Expr) -> Expr:
+    if len(others) % 2:
+        raise HiveError("named_struct() takes names and values in pairs.")
+    names = [str(constant(one, STRING, "A field's name")).lower() for one in (name, *others[::2])]
+    return struct_of(names, [value, *others[1::2]])
+
+
+@scalar("[] index")
+def _index(collection: Expr, key: Expr) -> Expr:
+    if isinstance(kind := collection.type, Map):
+        return call("map_extract_value({0}, {1})", kind.value, collection, cast(key, kind.key))
+    template = "list_extract({0}, if({1} >= 0, CAST({1} AS BIGINT) + 1, NULL))"
+    return call(template, of_type(collection, Array).item, collection, cast(key, INT))
+
+
+@scalar(".")
+def member(struct: Expr, name: Expr) -> Expr:
+    if isinstance(struct.type, Array):
+        return each(struct, lambda item: member(item, name))
+    assert isinstance(name, Literal)
+    names = [one for one, _ in of_type(struct, Struct).fields]
+    if name.value not in names:
+        raise HiveError(f"The struct has no field {name.value}.{did_you_mean(name.value, names)}")
+    return field(struct, names.index(name.value))
+
+
+@scalar("size")
+def _size(collection: Expr) -> Expr:
+    if collection.type == NULL:
+        return types.integer(-1)
+    if isinstance(collection.type, Map):
+        collection = _map_keys(collection)
+    of_type(collection, Array)
+    return call("coalesce(len({0}), -1)", INT, collection)
+
+
+@scalar("map_keys")
+def _map_keys(pairs: Expr) -> Expr:
+    return call("coalesce(map_keys({0}), [])", Array(of_type(pairs, Map).key), pairs)
+
+
+@scalar("map_values")
+def _map_values(pairs: Expr) -> Expr:
+    return call("coalesce(map_values({0}), [])", Array(of_type(pairs, Map).value), pairs)
+
+
+@scalar("array_contains")
+def _array_contains(items: Expr, value: Expr) -> Expr:
+    kind = types.comparison_type(of_type(items, Array).item, value.type)
+    template = "coalesce(list_contains({0}, {1}), false)"
+    return call(template, BOOLEAN, cast(items, Array(kind)), cast(value, kind))
+
+
+@scalar("sort_array")
+def _sort_array(items: Expr) -> Expr:
+    return call("list_sort({0}, 'ASC', 'NULLS FIRST')", of_type(items, Array), items)
+
+
+@scalar("sort_array_by")
+def _sort_array_by(structs: Expr, first_field: Expr, *more_fields_and_order: Expr) -> Expr:
+    names = [constant(n, STRING, "A field").lower() for n in (first_field, *more_fields_and_order)]
+    order = names.pop() if len(names) > 1 and names[-1] in ("asc", "desc") else "asc"
+
+    def key(struct: Expr) -> Expr:
+        return sort_key([member(struct, types.text(name)) for name in names], order == "desc")
+
+    template = "list_select({0}, list_grade_up({1}))"
+    return let(structs, lambda s: call(template, of_type(s, Array), s, each(s, key)))
+
+
+def sort_key(values: list[Expr], descending: bool = False) -> Expr:
+    """Bytes that sort as the values do, with NULL the least."""
+    order = "DESC NULLS LAST" if descending else "ASC NULLS FIRST"
+    # Without a text part, DuckDB packs short keys into an integer.
+    parts = [*(f"{{{n}}}, '{order}'" for n in range(len(values))), "'', 'ASC NULLS FIRST'"]
+    return call(f"create_sort_key({', '.join(parts)})", BINARY, *values)
+
+
+@scalar("array_distinct")
+def distinct_items(items: Expr) -> Expr:
+    template = "list_filter({0}, lambda x, n: list_position({0}, x) = n)"
+    return call(template, of_type(items, Array), items)
+
+
+@scalar("array_min")
+def _array_min(items: Expr) -> Expr:
+    return call("list_min({0})", of_type(items, Array).item, items)
+
+
+@scalar("array_max")
+def _array_max(items: Expr) -> Expr:
+    return call("list_max({0})", of_type(items, Array).item, items)

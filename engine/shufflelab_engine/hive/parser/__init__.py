@@ -1,0 +1,1 @@
+"""HiveQL text to the tree in syntax.py."""

@@ -1,0 +1,1 @@
+"""A query's tree to a typed logical plan."""

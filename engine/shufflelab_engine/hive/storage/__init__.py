@@ -1,0 +1,1 @@
+"""Tables as files: reading them by their schema, and writing them."""

@@ -1,0 +1,23 @@
+"""A map's share of a table."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from shufflelab_engine.hive.tables import Store
+from shufflelab_engine.runtime.splits import FileSplit
+from shufflelab_engine.runtime.task import Split
+
+
+@dataclass(frozen=True)
+class TableSplit(FileSplit):
+    store: Store
+    """Its options include the table's properties."""
+    partition: tuple[pa.Scalar, ...] = ()
+    bucket: int | None = None
+    """None unless we bucketed the file, by the table's present buckets."""
+
+
+def in_matching_buckets(shared: int, one: Split, other: Split) -> bool:
+    assert isinstance(one, TableSplit) and isinstance(other, TableSplit)
+    return one.bucket is None or other.bucket is None or (one.bucket - other.bucket) % shared == 0

@@ -1,0 +1,74 @@
+"""What all SerDes of text share: lines to the text of each column, and that text to values."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shufflelab_engine.dataflow.expressions import Expr
+from shufflelab_engine.dataflow.types import STRING, Type
+from shufflelab_engine.formats.delimited import as_utf8, plain_numbers
+from shufflelab_engine.formats.lines import Lines
+from shufflelab_engine.hive import types
+from shufflelab_engine.hive.casts import cast
+from shufflelab_engine.hive.functions.encodings import codec
+from shufflelab_engine.hive.python_values import ARROW
+from shufflelab_engine.hive.storage.columns import converted
+from shufflelab_engine.hive.syntax import Field
+
+type Texts = list[pa.Array]
+
+
+@dataclass(frozen=True)
+class TextSerde(ABC):
+    options: Mapping[str, str]
+    fields: tuple[Field, ...]
+
+    def __post_init__(self) -> None:
+        """Refuse options that cannot work."""
+        codec(self.encoding)
+
+    @abstractmethod
+    def texts(self, lines: Lines, wanted: Sequence[int]) -> Texts:
+        """The text of each wanted column in lines of valid UTF-8, or null."""
+
+    @abstractmethod
+    def line(self, values: Sequence[Expr]) -> Expr: ...
+
+    def parse(self, text: Expr, kind: Type) -> Expr:
+        return cast(text, kind)
+
+    @property
+    def encoding(self) -> str:
+        return self.options.get("serialization.encoding", "utf-8")
+
+    def decoded(self, lines: Lines) -> Lines:
+        if codec(self.encoding) == "utf-8":
+            return as_utf8(lines)
+        text = lines.data.decode(self.encoding, "replace")
+        return replace(lines, data=text.encode() + b"\n" * (not text.endswith(("\n", "\r"))))
+
+    def read(self, lines: Lines, wanted: Sequence[int]) -> list[pa.Array]:
+        return self.values(self.texts(self.decoded(lines), wanted) if wanted else [], wanted)
+
+    def table(self, lines: Lines) -> pa.Table:
+        arrays = self.read(lines, range(len(self.fields)))
+        return pa.table({str(n): array for n, array in enumerate(arrays)})
+
+    def values(self, texts: Texts, wanted: Sequence[int]) -> list[pa.Array]:
+        """Arrow reads the plain numbers, and only what is left goes through Hive's own rules."""
+        kinds = [self.fields[n].type for n in wanted]
+        found, left = dict[int, pa.Array](), dict[int, pa.Array]()
+        for n, (text, kind) in enumerate(zip(texts, kinds, strict=True)):
+            if types.is_integer(kind) or types.is_floating(kind):
+                found[n], text = plain_numbers(text, ARROW[kind])
+            if n not in found or text.null_count < len(text):
+                left[n] = text
+        parsed = converted(
+            [*left.values()], [STRING] * len(left), [kinds[n] for n in left], self.parse
+        )
+        for n, array in zip(left, parsed, strict=True):
+            found[n] = pc.coalesce(found[n], array) if n in found else array
+        return [found[n] for n in range(len(texts))]
