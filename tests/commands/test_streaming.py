@@ -103,6 +103,11 @@ def test_bytes_that_are_not_text_pass_through(stream):
     assert stream(b"\xff\x00b\t\xe9\na\n", "-mapper cat -reducer cat") == b"a\t\n\xff\x00b\t\xe9\n"
 
 
+def test_utf_16_gets_a_note(stream):
+    stream("a\n".encode("utf-16"), "-mapper cat")
+    assert "Note: /user/ana/in looks like UTF-16" in stream.log
+
+
 def test_a_reducer_with_no_records_prints_nothing(stream):
     assert stream(b"a\n", "-mapper cat -reducer 'wc -l' -numReduceTasks 3") == b"1\t\n"
 

@@ -9,7 +9,7 @@ from shufflelab_engine.commands.invocation import Invocation
 from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.events import Note
 from shufflelab_engine.formats.files import InputFile
-from shufflelab_engine.formats.storage import split_path_list
+from shufflelab_engine.formats.storage import MissingInputError, split_path_list
 from shufflelab_engine.hdfs.blocks import Staging
 from shufflelab_engine.runtime import counters
 from shufflelab_engine.runtime.job import JobSpec
@@ -38,7 +38,14 @@ def location(call: Invocation, conf: Mapping[str, str], text: str) -> str:
 def input_files(call: Invocation, conf: Mapping[str, str], paths: Iterable[str]) -> list[InputFile]:
     patterns = [location(call, conf, path) for listed in paths for path in split_path_list(listed)]
     recursive = switch(conf, "mapreduce.input.fileinputformat.input.dir.recursive")
-    files = call.parts.storage.input_files(patterns, recursive)
+    storage, files = call.parts.storage, list[InputFile]()
+    for pattern in patterns:
+        try:
+            files += storage.input_files([pattern], recursive)
+        except MissingInputError:
+            if not set(pattern) & set("*?[{"):
+                raise
+            raise ShufflelabError(f"Input Pattern {storage.uri(pattern)} matches 0 files") from None
     call.log("mapred.FileInputFormat", f"Total input files to process : {len(files)}")
     return files
 

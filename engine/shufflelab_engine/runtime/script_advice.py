@@ -48,6 +48,8 @@ def _cause(command: Sequence[str], code: int, stderr: str, directory: Path, ship
         return "a line has other fields than the script expects. Look for a header or a blank line."
     if re.search(r"invalid literal for int|could not convert string to float", stderr):
         return "a field is not a number. Look for a header line or an empty field."
+    if "UnicodeDecodeError" in stderr:
+        return "the input is not UTF-8. Convert it: iconv -f WINDOWS-1252 (or UTF-16) -t UTF-8"
     if code == 1 and not stderr and Path(command[0]).name in ("grep", "egrep", "fgrep"):
         return (
             "grep exits with 1 when its split has no match. "

@@ -74,6 +74,8 @@ def merge(shell: Shell) -> None:
 
 
 def append(shell: Shell) -> None:
+    if len(shell.operands) < 2:
+        raise OSError("missing destination argument")
     target = destination(shell)
     sources = [] if shell.operands == ["-"] else list(shell.expand(shell.operands, local=True))
     if shell.failed:

@@ -92,7 +92,8 @@ def free_space(shell: Shell) -> None:
         )
         sizes = (_size(shell, size) for size in (total, used, total - used))
         rows.append([URI if place.in_hdfs else "file:///", *sizes, f"{used / (total or 1):.0%}"])
-    shell.print_lines(aligned(rows, right=range(1, 5)))
+    if len(rows) > 1:
+        shell.print_lines(aligned(rows, right=range(1, 5)))
 
 
 def count(shell: Shell) -> None:

@@ -53,7 +53,7 @@ def _explain(shell: Shell) -> None:
         return shell.print(_all_usages())
     for name in [operand.removeprefix("-") for operand in shell.operands] or COMMANDS:
         if name not in COMMANDS:
-            raise UsageError(f"{name}: Unknown command")
+            raise UsageError(f"`{name}': Unknown command")
         command = COMMANDS[name]
         if shell.name == "usage":
             shell.print(f"{_USAGE} -{name} {command.usage}")
@@ -74,7 +74,7 @@ _GET = Command(
 # fmt: off
 COMMANDS = {
     "appendToFile": Command(copying.append, "[-n] <localsrc> ... <dst>",
-        "Add local files, or standard input (-), to the end of a file.", 2),
+        "Add local files, or standard input (-), to the end of a file."),
     "cat": Command(reading.cat, "[-ignoreCrc] <src> ...", "Print files."),
     "checksum": Command(reading.checksum, "[-v] <src> ...", "Print each file's checksum."),
     "chgrp": Command(access.chgrp, "[-R] GROUP PATH...", "Change the group.", 2),

@@ -84,7 +84,9 @@ class Shell:
         if place.in_hdfs and self.is_home(parent):
             return
         if not place.filesystem.exists(parent):
-            raise PathError(place, f"{places.MISSING}: `{place.uri}'")
+            typed = place.text + "/" * place.means_directory
+            uri = place.uri.replace("file:///", "file:/", 1)
+            raise PathError(typed, f"{places.MISSING}: `{uri}'")
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -102,7 +104,7 @@ class Shell:
 
 def whole_operand(text: str, what: str) -> int:
     if not re.fullmatch(r"-?[0-9]{1,18}", text):
-        raise UsageError(f"Illegal {what}, a whole number is expected: {text}")
+        raise UsageError(f'For input string: "{text}". Illegal {what}: it must be a whole number')
     return int(text)
 
 

@@ -74,7 +74,7 @@ class Transfer:
             with source.open() as stream:
                 return self.write(stream, target, source)
         if target.details and not target.is_directory:
-            raise PathError(target, places.NOT_DIRECTORY)
+            raise PathError(target, places.EXISTS)
         children = source.children()
         target.filesystem.makedirs(target.path, exist_ok=True)
         self._shell.each(children, lambda child: self.copy(child, target.child(child.name)))

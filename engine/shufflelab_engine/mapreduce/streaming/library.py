@@ -10,6 +10,7 @@ from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from shufflelab_engine.errors import ShufflelabError, did_you_mean
 from shufflelab_engine.mapreduce.streaming.records import as_bytes, from_python
@@ -63,7 +64,8 @@ class FieldSelection:
 
         for table in tables:
             selected = from_python(itertools.starmap(select, _rows(table)))
-            yield selected.append_column(RECORDS, pa.array(records_in(table)))
+            selected = selected.append_column(RECORDS, pa.array(records_in(table)))
+            yield selected.filter(pc.or_(selected["key"].is_valid(), selected["value"].is_valid()))
 
 
 def _choice(ranges: str) -> tuple[list[int], int]:

@@ -16,7 +16,7 @@ from shufflelab_engine.formats.lines import LF, Lines, join_lines, slices
 from shufflelab_engine.runtime.job import Tables
 from shufflelab_engine.runtime.layout import RECORDS, Integers, records_in
 
-_PACKED_BYTES = 2**27
+_PACKED_BYTES = 2**26
 _WRITTEN_BYTES = 2**19
 
 

@@ -1,5 +1,6 @@
 """The map, combine and reduce steps of a Streaming job, as they run in a worker."""
 
+import codecs
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -74,6 +75,13 @@ class StreamingTasks:
         elif first := next(printed, None):
             task.output.remarks.append(_sample(b"".join(head), first, mapper.cut))
             yield from mapper.cut.packed(itertools.chain([first], printed), rng)
+        if b"".join(head).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            assert isinstance(task.split, FileSplit)
+            advice = (
+                f"{task.split.file.path} looks like UTF-16, and Streaming passes bytes on as they "
+                "are. Convert it before you put it: iconv -f UTF-16 -t UTF-8"
+            )
+            task.output.remarks.append(Note("encoding", advice))
 
     def combine(self, partition: pa.Table, task: Task) -> pa.Table:
         assert self.combiner and self.layout
