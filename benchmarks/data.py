@@ -12,7 +12,7 @@ VOCABULARY = 1_000_000
 SALES_COLUMNS = {
     "id": "BIGINT",
     "customer": "INT",
-    "store": "INT",
+    "shop": "INT",
     "product": "STRING",
     "quantity": "INT",
     "amount": "DOUBLE",

@@ -29,8 +29,8 @@ QUERIES = {
         out = FOREACH g GENERATE COUNT(f), SUM(f.amount);""",
     ),
     "500 groups": (
-        "SELECT store, count(*), sum(amount) FROM {sales} GROUP BY store",
-        """g = GROUP sales BY store;
+        "SELECT shop, count(*), sum(amount) FROM {sales} GROUP BY shop",
+        """g = GROUP sales BY shop;
         out = FOREACH g GENERATE group, COUNT(sales), SUM(sales.amount);""",
     ),
     "A million groups, distinct count": (

@@ -50,7 +50,7 @@ DATASETS: dict[str, Generated | Real] = {
     ),
     "sales": Generated(
         "A year of sales, the same number each day",
-        "id BIGINT, day STRING, customer INT, store INT, product STRING, quantity INT, "
+        "id BIGINT, day STRING, customer INT, shop INT, product STRING, quantity INT, "
         "amount DOUBLE",
         *(generators.sales, 36_500),
         skew=0.5,
@@ -60,9 +60,9 @@ DATASETS: dict[str, Generated | Real] = {
         *("id INT, name STRING, region STRING, age INT", generators.customers),
         rows=generators.CUSTOMERS,
     ),
-    "stores": Generated(
-        "The stores in sales",
-        *("id INT, town STRING, region STRING", generators.stores, generators.STORES),
+    "shops": Generated(
+        "The shops in sales",
+        *("id INT, town STRING, region STRING", generators.shops, generators.SHOPS),
     ),
     "weather": Generated(
         "Ten years of readings, in °C and mm",

@@ -9,7 +9,7 @@ from shufflelab_datasets.words import VOCABULARY, vocabulary
 
 type Columns = list[pa.Array | np.ndarray]
 
-CUSTOMERS, STORES, STATIONS, FILMS, PAGES = 10_000, 50, 20, 2_000, 1_000
+CUSTOMERS, SHOPS, STATIONS, FILMS, PAGES = 10_000, 50, 20, 2_000, 1_000
 WORDS_IN_A_LINE = 10
 DOCUMENT_LINES = 20
 _REGIONS = ["North", "South", "East", "West"]
@@ -41,7 +41,7 @@ def sales(draws: Draws) -> Columns:
         draws.rows + 1,
         _days(draws.rows % 365),
         1 + draws.zipf("customer", CUSTOMERS),
-        1 + draws.zipf("store", STORES),
+        1 + draws.zipf("shop", SHOPS),
         pa.array(_PRODUCTS).take(product),
         quantity,
         quantity * cents / 100,
@@ -53,7 +53,7 @@ def customers(draws: Draws) -> Columns:
     return [draws.rows + 1, _names(draws, "customer"), region, age]
 
 
-def stores(draws: Draws) -> Columns:
+def shops(draws: Draws) -> Columns:
     return [draws.rows + 1, _names(draws, "town"), draws.choice("region", _REGIONS)]
 
 
@@ -121,7 +121,7 @@ def _names(draws: Draws, column: str) -> pa.Array:
 
 
 def _days(numbers: Integers, first: str = "2025-01-01") -> pa.Array:
-    return _dates(first, numbers.max() + 1).cast(pa.string()).take(numbers)
+    return _dates(first, int(numbers.max()) + 1).cast(pa.string()).take(numbers)
 
 
 def _dates(first: str, count: int) -> pa.Array:
