@@ -85,6 +85,9 @@ def _hints(
     if any(text in outcome.error for text in ("does not exist", "not found", "ndefined alias")):
         yield _ELSEWHERE
     rows = outcome.rows
+    for hint, mistaken in question.mistakes.items():
+        if rows is not None and same(rows, as_rows(question.answer(trial.data, mistaken), question.ordered)):
+            yield hint
     if rows and same(rows, examiner.run(replace(trial, data=question.data(30, -1))).rows or []):
         yield _PASTED
     if examiner.call.arguments.get("combiner") and all(
@@ -98,9 +101,6 @@ def _hints(
         for seed in range(100, 100 + 2 * _OTHER_ORDERS)
     ):
         yield _ORDER
-    for hint, mistaken in question.mistakes.items():
-        if same(rows, as_rows(question.answer(trial.data, mistaken), question.ordered)):
-            yield hint
     if trial.splits > 1 and passes(splits=1):
         yield _SPLITS
     if reducers_vary and trial.reducers > 1 and passes(reducers=1):

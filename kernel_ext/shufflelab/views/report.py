@@ -20,13 +20,14 @@ WHOLE_UP_TO_ROWS = 20
 SUGGESTED_REDUCERS = 4
 _ROWS_COUNTED_UNASKED = 200_000
 _SUMMARISED_JOBS = 8
+_LISTED_ROWS = 500
 
 
 def show_result(result: Result) -> None:
     text, html = list[str](), list[Html]()
     for output in result.answer.outputs:
         if isinstance(output, Rows):
-            _add_rows(output, text, html)
+            _add_rows(output, text, html, from_job=bool(result.jobs))
         elif output:
             text.append(output.removesuffix("\n"))
             html.append(tag("pre", text[-1]))
@@ -140,10 +141,16 @@ def _purpose(job: Job) -> str:
     return f" ({stage.exchange.purpose})" if isinstance(stage, Stage) and stage.exchange else ""
 
 
-def _add_rows(rows: Rows, text: list[str], html: list[Html]) -> None:
-    names, cells = rows.preview(rows.count if rows.count <= WHOLE_UP_TO_ROWS else PREVIEW_ROWS)
-    text.append(text_table(names, cells))
-    html.append(tag("div", table(names, cells), style="overflow-x:auto"))
+def _add_rows(rows: Rows, text: list[str], html: list[Html], from_job: bool) -> None:
+    """What SHOW, DESCRIBE and EXPLAIN print is meant to be read whole."""
+    is_short = rows.count <= (WHOLE_UP_TO_ROWS if from_job else _LISTED_ROWS)
+    names, cells = rows.preview(rows.count if is_short else PREVIEW_ROWS)
+    if len(names) == 1 and cells and not from_job:
+        text.append("\n".join(line for (line,) in cells))
+        html.append(tag("pre", text[-1]))
+    else:
+        text.append(text_table(names, cells))
+        html.append(tag("div", table(names, cells), style="overflow-x:auto"))
     if not cells or len(cells) < rows.count:
         text.append(f"The first {len(cells)} of {rows.count:,} rows" if cells else "No rows")
         html.append(dim(text[-1]))
