@@ -15,7 +15,7 @@ from shufflelab_engine.dataflow.expressions import (
 )
 from shufflelab_engine.pig.casts import cast
 from shufflelab_engine.pig.errors import PigError
-from shufflelab_engine.pig.groups import MAX_TOP_ROWS, sort_by
+from shufflelab_engine.pig.groups import sort_by
 from shufflelab_engine.pig.ordering import packed, sort_keys
 from shufflelab_engine.pig.schema import BYTEARRAY, NULL, BagType, TupleType
 from shufflelab_engine.pig.values import Value, each, transform
@@ -46,7 +46,7 @@ def filter_bag(bag: Value, test: Callable[[Value], Expr]) -> Value:
         condition = test(rows.row)
         # An aggregation's arguments are computed even for the rows that its filter rejects.
         if rows.reducer.can_read(condition) and not is_volatile(condition):
-            return replace(rows.where(condition), obstacle=_NESTED_FILTER).value()
+            return rows.where(condition).blocked(_NESTED_FILTER).value()
     return _like(
         bag, call("list_filter({0}, {1})", bag.expr.type, bag.expr, each(item_type(bag), test))
     )
@@ -58,7 +58,7 @@ def map_bag(bag: Value, change: Callable[[Value], Value], obstacle: str | None =
         row = change(rows.row)
         keeps_distinct = not rows.distinct or (row.parts == rows.row.parts and bool(row.parts))
         if keeps_distinct and rows.reducer.can_read(row.expr) and not is_volatile(row.expr):
-            return replace(rows, row=row, obstacle=rows.obstacle or obstacle).value()
+            return replace(rows, row=row).blocked(obstacle).value()
     item = Column("item", item_type(bag).stored)
     row = change(Value(item, item_type(bag)))
     assert isinstance(row.type, TupleType)
@@ -83,16 +83,15 @@ def distinct_bag(bag: Value) -> Value:
 
 def sort_bag(bag: Value, keys: Callable[[Value], Sequence[SortKey]]) -> Value:
     if (rows := bag.grouped) and not rows.distinct:
-        obstacle = rows.obstacle or _NESTED_ORDER
-        return replace(rows, order=tuple(keys(rows.row)), obstacle=obstacle).value()
+        return replace(rows, order=tuple(keys(rows.row))).blocked(_NESTED_ORDER).value()
     ranks = transform(bag.expr, item_type(bag), lambda item: packed(keys(item)))
     return _like(bag, sort_by(bag.expr, ranks))
 
 
 def limit_bag(bag: Value, count: Expr) -> Value:
-    is_small = isinstance(count, Literal) and 0 < (count.value or 0) <= MAX_TOP_ROWS
-    if bag.grouped and bag.grouped.order and is_small and isinstance(count, Literal):
-        return bag.grouped.first(count.value)
+    rows = bag.grouped
+    if rows and rows.order and isinstance(count, Literal) and count.value is not None:
+        return rows.first(count.value)
     return _like(bag, call("list_slice({0}, 1, greatest({1}, 0))", bag.expr.type, bag.expr, count))
 
 

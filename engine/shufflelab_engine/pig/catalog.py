@@ -12,6 +12,7 @@ from shufflelab_engine.pig.values import Value
 
 _PACKAGES = ("org.apache.pig.builtin.", "org.apache.pig.piggybank.")
 _IMPORTS = "[, java.lang., org.apache.pig.builtin., org.apache.pig.impl.builtin.]"
+_JAVA_ONLY = ("InvokeFor", "HiveUD", "Bloom", "BuildBloom", "Avro", "Trevni", "HBase", "Accumulo")
 _FROM_SQL = {"length": "SIZE", "len": "SIZE", "substr": "SUBSTRING", "split": "STRSPLIT"}
 _FROM_SQL |= {"year": "GetYear", "month": "GetMonth", "day": "GetDay", "mean": "AVG"}
 
@@ -65,7 +66,7 @@ def unresolved(name: str, known: Iterable[str]) -> PigError:
     elif full := next((n for n in names if n.lower().endswith(f".{last}")), None):
         package = _PACKAGES[1] * full.startswith(("evaluation.", "storage."))
         hint = f" Did you mean {package}{full}?"
-    elif "." in name:
+    elif "." in name or name.startswith(_JAVA_ONLY):
         hint = (
             f" {name} is not a registered Python function, and Java classes cannot run here. "
             "Write it in Python, and REGISTER 'udfs.py' USING jython AS udfs;"

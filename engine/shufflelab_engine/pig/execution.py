@@ -57,12 +57,14 @@ class Execution:
             committer.staging() as staging,
         ):
             compression = self._properties.compression
+            planned = {store: planner.relation(store.alias) for store in stores}
             outputs = [
-                (s.plan(planner.relation(s.alias)), s.writer(staging, compression)) for s in stores
+                (store.plan(rows), store.writer(rows.row.schema, staging, compression))
+                for store, rows in planned.items()
             ]
             runs = dataflow.run_all(outputs, self._name(names))
             for store, run in zip(stores, runs, strict=True):
-                files = [*run.files(), *store.side_files(staging)]
+                files = [*run.files(), *store.side_files(planned[store].row.schema, staging)]
                 if store.storer.overwrites:
                     success = staging.create("_SUCCESS").staged
                     committer.publish(store.url, [*files, success], overwrite=True)

@@ -22,7 +22,7 @@ _PHYSICAL |= {"Stream": "POStream", "Rank": "PORank"}
 _JOINS = {"replicated": "FRJoin", "skewed": "SkewedJoin", "merge": "MergeJoin"}
 _IN_JOBS = {"Scan": "Load", "Select": "New For Each", "Group": "New For Each", "Sort": "POSort"}
 _IN_JOBS |= {"Combine": "New For Each", "Unnest": "New For Each(flatten)", "Map join": "FRJoin"}
-_IN_JOBS |= {"Distinct": "PODistinct", "Transform": "POStream", "Window": "PORank"}
+_IN_JOBS |= {"Distinct": "PODistinct", "Transform": "POStream", "Window": "POSort"}
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ and SUM or COUNT becomes an aggregation over them. Each bag also offers itself a
 pruned from the plan when nothing reads it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from shufflelab_engine.dataflow import types
@@ -14,18 +14,26 @@ from shufflelab_engine.dataflow.expressions import (
     Column,
     Expr,
     Literal,
+    Over,
     SortKey,
     all_of,
     call,
     columns_in,
 )
-from shufflelab_engine.dataflow.plan import Aggregate, Columns, Filter, Plan
-from shufflelab_engine.pig.ordering import in_shuffle_order, packed, sort_keys
+from shufflelab_engine.dataflow.plan import (
+    Aggregate,
+    Columns,
+    Distribute,
+    Filter,
+    Plan,
+    Sort,
+    Window,
+)
+from shufflelab_engine.pig.ordering import packed, shuffle_order, sort_keys
 from shufflelab_engine.pig.relations import Relation
 from shufflelab_engine.pig.schema import BagType, TupleType
 from shufflelab_engine.pig.values import Value, transform, tuple_of
 
-MAX_TOP_ROWS = 100_000
 BUILDS_BAG = "bag"
 
 
@@ -46,7 +54,6 @@ class Grouping:
     sides: tuple[Side, ...]
     label: str
     reducers: int | None = None
-    local: bool = False
     aggregations: tuple[tuple[Column, Aggregation], ...] = ()
     conditions: tuple[Expr, ...] = ()
     obstacle: str | None = None
@@ -63,6 +70,8 @@ class Reducer:
 
     def __init__(self, grouping: Grouping) -> None:
         self.grouping = grouping
+        self.sorts_bags = False
+        """Pig then sorts by a secondary key, and compares the groups' keys by their values."""
         self._aggregations = list(grouping.aggregations)
         self._obstacles: dict[Column, str | None] = {}
         bags = (
@@ -74,6 +83,16 @@ class Reducer:
         column = Column(aggregation.function, aggregation.type)
         self._aggregations.append((column, aggregation))
         self._obstacles[column] = obstacle
+        return column
+
+    def place(self, order: Sequence[SortKey]) -> Column:
+        """Each row's place in its group, from 1."""
+        grouping, column = self.grouping, Column("place", types.BIGINT)
+        numbered = ((column, Over("row_number() {over}", (), types.BIGINT, tuple(order))),)
+        rows = Window(
+            grouping.rows, grouping.keys, numbered, grouping.reducers, label=grouping.label
+        )
+        self.grouping = replace(grouping, rows=rows)
         return column
 
     def can_read(self, *exprs: Expr) -> bool:
@@ -99,16 +118,26 @@ class Reducer:
             *(grouping.rows, grouping.keys, tuple(self._aggregations)),
             combine=combine,
             reducers=grouping.reducers,
-            local=grouping.local,
             label=grouping.label,
         )
         for condition in grouping.conditions:
             plan = Filter(plan, condition)
-        if not grouping.keys:
-            return plan
-        return in_shuffle_order(
-            plan, grouping.key, grouping.keys[-1:] if grouping.sides[1:] else ()
-        )
+        return self._in_key_order(plan) if grouping.keys else plan
+
+    def rows(self, bag: GroupedBag, ties: Sequence[SortKey]) -> Plan:
+        """A sorted bag's rows, beside their keys: FLATTEN of it, with no bag ever built."""
+        plan, grouping = self.grouping.rows, self.grouping
+        if not isinstance(plan, Window | Distribute):
+            plan = Distribute(plan, grouping.keys, grouping.reducers, label=grouping.label)
+        plan = Filter(plan, bag.condition) if bag.condition else plan
+        return self._in_key_order(plan, [*bag.order, *ties])
+
+    def _in_key_order(self, plan: Plan, then: Sequence[SortKey] = ()) -> Plan:
+        key, is_cogroup = self.grouping.key, len(self.grouping.sides) > 1
+        if is_cogroup:
+            then = [*(SortKey(tag, nulls_first=False) for tag in self.grouping.keys[-1:]), *then]
+        by = sort_keys(key) if self.sorts_bags and not is_cogroup else shuffle_order(key)
+        return Sort(plan, (*by, *then), local=True, incidental=True)
 
 
 @dataclass(frozen=True)
@@ -130,12 +159,15 @@ class GroupedBag:
         return Value(rows, kind, name, present=True, grouped=self)
 
     def first(self, count: int) -> Value:
-        """The first rows in `order`, found with a heap."""
-        kind = self._type
-        args = (self.row.expr, packed(self.order), Literal(count, types.BIGINT))
-        best = Aggregation("min_by", args, kind.stored, filter=self.condition)
-        rows = call("coalesce({0}, [])", kind.stored, self.reducer.add(best, BUILDS_BAG))
-        return Value(rows, kind, present=True)
+        """The first rows in `order`."""
+        own = (
+            [SortKey(call("{0} IS NOT TRUE", types.BOOLEAN, self.condition))]
+            if self.condition
+            else []
+        )
+        place = self.reducer.place([*own, *self.order])
+        is_early = call("{0} <= {1}", types.BOOLEAN, place, Literal(count, types.BIGINT))
+        return replace(self.where(is_early), order=(SortKey(place),), obstacle="").value()
 
     def aggregate(self, function: str, measure: Expr, kind: types.Type) -> Expr:
         merge = (
@@ -143,6 +175,10 @@ class GroupedBag:
         )
         aggregation = Aggregation(function, (measure,), kind, merge, self.distinct, self.condition)
         return self.reducer.add(aggregation, self.obstacle)
+
+    def blocked(self, obstacle: str | None) -> GroupedBag:
+        """The first reason against the combiner stands. An empty one earns no advice."""
+        return replace(self, obstacle=obstacle) if self.obstacle is None else self
 
     def where(self, condition: Expr) -> GroupedBag:
         return replace(self, condition=all_of(filter(None, [self.condition, condition])))

@@ -139,7 +139,9 @@ def _register(pig: Interpreter, text: str) -> None:
         )
     definitions = pig.definitions
     source = definitions.workspace.read(path, "UDF file")
-    functions = load_udfs(source, definitions.workspace.directory / path)
+    functions = load_udfs(
+        source, definitions.workspace.directory / path, "jython" in (engine or "").lower()
+    )
     named = {f"{namespace}.{name}" if namespace else name: f for name, f in functions.items()}
     registered = {**definitions.catalog.registered, **named}
     definitions.catalog = replace(definitions.catalog, registered=registered)

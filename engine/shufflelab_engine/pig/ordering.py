@@ -1,6 +1,6 @@
 """The order of ORDER, and the order in which Pig's shuffle happens to deliver keys."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from shufflelab_engine.dataflow import types
 from shufflelab_engine.dataflow.expressions import Expr, SortKey, call
@@ -16,6 +16,9 @@ from shufflelab_engine.pig.schema import (
     TupleType,
 )
 from shufflelab_engine.pig.values import Value
+
+ARRIVAL = call("row_number() OVER ()", types.BIGINT)
+"""A row's place among those that its task has read."""
 
 # Inside a tuple, a whole number is written in as few bytes as it needs, after a byte for its size.
 _SIZE_MARKS = {
@@ -54,11 +57,13 @@ def packed(keys: Sequence[SortKey]) -> Expr:
     return call(template, types.BINARY, *(key.expr for key in keys))
 
 
-def in_shuffle_order(plan: Plan, key: Value, then: Iterable[Expr] = ()) -> Plan:
+def in_shuffle_order(plan: Plan, key: Value) -> Plan:
+    return Sort(plan, tuple(shuffle_order(key)), local=True, incidental=True)
+
+
+def shuffle_order(key: Value) -> list[SortKey]:
     """Pig compares keys as serialised bytes: short texts first, negatives and then nulls last."""
-    parts = [*_serialised(key, nested=False), *then]
-    keys = tuple(SortKey(part, nulls_first=False) for part in parts)
-    return Sort(plan, keys, local=True, incidental=True)
+    return [SortKey(part, nulls_first=False) for part in _serialised(key, nested=False)]
 
 
 def _serialised(value: Value, nested: bool) -> list[Expr]:

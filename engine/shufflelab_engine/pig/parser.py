@@ -11,6 +11,7 @@ from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
 from shufflelab_engine.pig.errors import PigError, Syntax
 
+MAX_NESTING = 200
 _ESCAPES = {"n": "\n", "t": "\t", "b": "\b", "r": "\r", "f": "\f"}
 _FROM_SQL = {
     "where": "Write FILTER alias BY condition.",
@@ -18,6 +19,7 @@ _FROM_SQL = {
     "on": "Write JOIN a BY key, b BY key.",
     "having": "FILTER the result of the FOREACH instead.",
     "like": "Use MATCHES with a regular expression, such as '.*text.*'.",
+    "not": "Put NOT first, as in NOT (x IN (1, 2)) or NOT (x MATCHES 'a.*').",
     "between": "Write x >= low AND x <= high.",
 }
 
@@ -49,13 +51,23 @@ def parse(text: str, line: int = 1, column: int = 1, start: str = "start") -> Sy
     """`line` and `column` are where the text stands in its script."""
     padded = "\n" * (line - 1) + " " * (column - 1) + text
     try:
-        return cast(Syntax, _lark().parse(padded, start))
+        syntax = cast(Syntax, _lark().parse(padded, start))
     except UnexpectedCharacters as failure:
         error = PigError(1200, _unexpected_character(padded[failure.pos_in_stream :]))
         error.place = failure.line, failure.column
         raise error from None
     except UnexpectedToken as failure:
         raise PigError(1200, _unexpected_token(failure, padded)).at(failure.token) from None
+    level = [syntax]
+    for _ in range(MAX_NESTING):
+        level = [child for tree in level for child in tree.children if isinstance(child, Syntax)]
+        if not level:
+            return syntax
+    raise PigError(
+        1200,
+        f"A statement nests up to {MAX_NESTING} deep, where each +, ( and call is a level. "
+        "Compute a part of it in a FOREACH first.",
+    )
 
 
 def parse_schema(text: str) -> Syntax:
@@ -91,8 +103,12 @@ def _unexpected_token(failure: UnexpectedToken, text: str) -> str:
         return f"Syntax error, unexpected symbol at or near ';'.{_expected(failure)}"
     before, after = text[: token.start_pos], text[token.end_pos :]
     word = token.lower()
-    if word in _FROM_SQL:
+    if word in _FROM_SQL and "NAME" not in failure.expected:
         hint = f" {_FROM_SQL[word]}"
+    elif job := re.search(r"(?i)=\s*(mapreduce|native)\s*$", before):
+        hint = f" {job[1].upper()} runs a Java job, which cannot run here. STREAM through a script."
+    elif re.search(r"(?i)\bselect\s*$", before):
+        hint = f" {_FROM_SQL['select']}"
     elif before.rstrip(" \t").endswith("\n") and "$END" in (failure.accepts or ()):
         return f"mismatched input '{token}' expecting SEMI_COLON. End the line before it with ;"
     elif word in keywords() and "NAME" in failure.expected:
@@ -100,7 +116,7 @@ def _unexpected_token(failure: UnexpectedToken, text: str) -> str:
     elif word == "=" and "COMPARE" in failure.expected:
         hint = " Compare with ==."
     elif re.search(r"(?i)\border\b[^;]*\bby\b[^;]*$", before):
-        hint = " ORDER takes only fields: compute the key in a FOREACH first."
+        hint = " ORDER takes only fields, with no parentheses: compute a key in a FOREACH first."
     elif word == "." and re.search(r"(?i)\bdistinct\s+\w+$", before):
         hint = " DISTINCT takes a whole relation: choose the field in a FOREACH first."
     elif word == "=" and (earlier := re.search(r"(\w+)\s*$", before)) and after:

@@ -1,6 +1,7 @@
 """Expressions: resolving their names against a row, and lowering them to the plan."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Protocol
@@ -9,13 +10,15 @@ from lark import Token
 
 from shufflelab_engine.dataflow import java_regex
 from shufflelab_engine.dataflow.expressions import Expr, SortKey, all_of, call, is_volatile
+from shufflelab_engine.errors import ShufflelabError
+from shufflelab_engine.runtime.record import JobFailedError
 from shufflelab_engine.pig import arithmetic, bags, schema
 from shufflelab_engine.pig.casts import cast, explicit_cast
 from shufflelab_engine.pig.errors import PigError, Syntax
 from shufflelab_engine.pig.ordering import sort_keys
 from shufflelab_engine.pig.parser import unquote
 from shufflelab_engine.pig.schema import BOOLEAN, BYTEARRAY, CHARARRAY, BagType, MapType, TupleType
-from shufflelab_engine.pig.values import Value, literal, sql, tuple_of
+from shufflelab_engine.pig.values import Value, literal, sql, tuple_of, unless_null
 
 SPANS = ("star", "range", "range_to")
 
@@ -46,16 +49,12 @@ class Scope:
         return Scope(item, self.names, outer={**self.outer, **self.block})
 
     def value(self, syntax: Syntax) -> Value:
-        try:
+        with _located(syntax):
             return self._lower(syntax)
-        except PigError as error:
-            raise error.at(syntax) from None
 
     def condition(self, syntax: Syntax) -> Value:
-        try:
+        with _located(syntax):
             return arithmetic.condition(self._lower(syntax))
-        except PigError as error:
-            raise error.at(syntax) from None
 
     def values(self, items: Sequence[Syntax]) -> list[Value]:
         """* and ranges give a value for each field or, with no schema, one tuple."""
@@ -151,7 +150,7 @@ class Scope:
             case Syntax("is_null", [operand, negated]):
                 test = "{0} IS NOT NULL" if negated else "{0} IS NULL"
                 return sql(test, BOOLEAN, self.value(operand))
-            case Syntax("in", [operand, items]):
+            case Syntax("in", [operand, _, items]):
                 return arithmetic.is_in(self.value(operand), self.values(items.children))
             case Syntax("matches", [text, pattern]):
                 return _matches(self.value(text), self.value(pattern))
@@ -226,13 +225,29 @@ class Scope:
             return one(cast(value, TupleType()))
         if not isinstance(value.type, TupleType):
             raise PigError(1200, f"Only a tuple or a bag has fields, and this is {value.type}.")
-        return one(value)
+        result = one(value)
+        if len(columns) == 1 or value.present:
+            return result
+        return Value(unless_null(value.expr, result.expr), result.type)
 
     def _is_scalar(self, name: str) -> bool:
         is_local = name in self.block or name in self.outer
         return not (is_local or schema.positions_of(name, self.row.schema)) and self.names.is_alias(
             name
         )
+
+
+@contextmanager
+def _located(syntax: Syntax) -> Iterator[None]:
+    """Give an error its place: also one about a regular expression or a date pattern."""
+    try:
+        yield
+    except PigError as error:
+        raise error.at(syntax) from None
+    except JobFailedError:
+        raise
+    except ShufflelabError as error:
+        raise PigError(2997, str(error)).at(syntax) from None
 
 
 def _name(token: Token) -> str:

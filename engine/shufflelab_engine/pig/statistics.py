@@ -12,7 +12,7 @@ from shufflelab_engine.pig.stores import Stored
 from shufflelab_engine.runtime import counters
 from shufflelab_engine.runtime.record import JobRun
 
-_FEATURES = {"join": "HASH_JOIN", "limit": "", "window": "RANK", "distribute": "GROUP_BY"}
+_FEATURES = {"join": "HASH_JOIN", "limit": "", "window": "GROUP_BY", "distribute": "GROUP_BY"}
 
 
 def summary(runs: Sequence[JobRun], outputs: Mapping[str, JobRun]) -> str:

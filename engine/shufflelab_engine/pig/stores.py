@@ -31,16 +31,15 @@ class Store:
         exprs = self.storer.columns(relation.row)
         return Project(relation.plan, tuple((Column("output", e.type), e) for e in exprs))
 
-    def writer(self, staging: Staging, compression: str) -> PartWriter:
+    def writer(self, fields: Fields, staging: Staging, compression: str) -> PartWriter:
         """A directory that is named like a compressed file gets compressed parts."""
         suffix = _SUFFIXES.get(posixpath.splitext(self.url)[1], compression)
-        fields = self.alias.relation.row.schema
         return PartWriter(
             self.url, self.storer, fields, staging, suffix if self.storer.is_text else ""
         )
 
-    def side_files(self, staging: Staging) -> Iterator[StagedFile]:
-        for name, text in self.storer.side_files(self.alias.relation.row.schema).items():
+    def side_files(self, fields: Fields, staging: Staging) -> Iterator[StagedFile]:
+        for name, text in self.storer.side_files(fields).items():
             with staging.create(name) as file:
                 file.write(text.encode())
             yield file.staged

@@ -1,5 +1,6 @@
 """Python functions as UDFs: from a registered file, or from the notebook."""
 
+import ast
 import builtins
 import inspect
 from collections.abc import Callable, Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from shufflelab_engine.pig import schema
+from shufflelab_engine.pig import jython, schema
 from shufflelab_engine.pig.errors import PigError
 from shufflelab_engine.pig.functions.table import fallible
 from shufflelab_engine.pig.parser import parse_schema
@@ -31,8 +32,6 @@ _ANNOTATIONS: dict[object, PigType] = {
     list: schema.BagType(),
     dict: schema.MapType(BYTEARRAY),
 }
-# Jython is Python 2, and UDFs written for it use these names.
-_PYTHON_2 = {"unicode": str, "basestring": str, "long": int, "xrange": range, "unichr": chr}
 
 
 def _marker(attribute: str) -> Callable[[str], Callable[[Udf], Udf]]:
@@ -49,7 +48,7 @@ def _marker(attribute: str) -> Callable[[str], Callable[[Udf], Udf]]:
 _DECORATORS = {n: _marker(n) for n in ("outputSchema", "outputSchemaFunction", "schemaFunction")}
 
 
-def load_udfs(source: bytes, path: Path | str) -> dict[str, Udf]:
+def load_udfs(source: bytes, path: Path | str, is_jython: bool) -> dict[str, Udf]:
     def with_pig_util(name: str, *args: Any, **options: Any) -> Any:
         if name == "pig_util":
             return SimpleNamespace(**_DECORATORS)
@@ -57,15 +56,19 @@ def load_udfs(source: bytes, path: Path | str) -> dict[str, Udf]:
 
     namespace: dict[str, Any] = {"__name__": "pig_udfs", "__file__": str(path)}
     namespace |= {"__builtins__": vars(builtins) | {"__import__": with_pig_util}}
-    namespace |= _DECORATORS | _PYTHON_2
+    namespace |= _DECORATORS
     try:
-        exec(compile(source, str(path), "exec"), namespace)
+        module = ast.parse(source, str(path))
+        namespace |= jython.NAMES if is_jython else {}
+        given = dict(namespace)
+        exec(compile(jython.as_python_3(module) if is_jython else module, path, "exec"), namespace)
     except (Exception, SystemExit) as error:
-        hint = "\nUDFs run in Python 3, not in Jython." * isinstance(
-            error, SyntaxError | ImportError
+        hint = (
+            "\nUDFs run in Python 3: print needs parentheses, and Java is out of reach."
+            * isinstance(error, SyntaxError | ImportError)
         )
         raise PigError(1121, f"Python Error in {path}.\n{user_traceback(error)}{hint}") from None
-    return {n: f for n, f in namespace.items() if inspect.isfunction(f) and n not in _DECORATORS}
+    return {n: f for n, f in namespace.items() if inspect.isfunction(f) and f is not given.get(n)}
 
 
 def call_udf(name: str, function: Udf, args: Sequence[Value]) -> Value:

@@ -1,7 +1,9 @@
 """COUNT, SUM, AVG, MIN and MAX: the algebraic functions, which read a bag's first field."""
 
 import decimal
-from collections.abc import Callable
+import itertools
+import math
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 from shufflelab_engine.dataflow import java, types
 from shufflelab_engine.dataflow.expressions import TRUE, Expr
 from shufflelab_engine.pig.arithmetic import EXACT
-from shufflelab_engine.pig.bags import fold
+from shufflelab_engine.pig.bags import as_bag, fold
 from shufflelab_engine.pig.casts import cast
 from shufflelab_engine.pig.functions.table import ANY, BAG, function, no_match
 from shufflelab_engine.pig.python_values import in_python
@@ -24,14 +26,19 @@ from shufflelab_engine.pig.schema import (
     LONG,
     NUMBERS,
     BagType,
+    Field,
     PigType,
+    TupleType,
+    bag_of,
 )
 from shufflelab_engine.pig.values import Value, sql
 
 
-@function("COUNT", ANY)
-def count(bag: Value) -> Value:
-    bag = _bag("COUNT", bag)
+@function("COUNT", ANY, repeats=True)
+def count(bag: Value, *others: Value) -> Value:
+    if others:
+        raise no_match("COUNT", "COUNT takes one bag, not *. After GROUP r, write COUNT_STAR(r).")
+    bag = _bag("COUNT", as_bag(bag) if bag.type == BYTEARRAY else bag)
     return Value(fold(bag, "count", lambda row: row.at(0).expr, types.BIGINT), LONG)
 
 
@@ -76,6 +83,35 @@ for _prefix in ("Int", "Long", "Float", "Double", "BigDecimal", "BigInteger"):
     function(f"{_prefix}Avg", BAG)(mean)
     function(f"{_prefix}Min", BAG)(partial(_extreme, "MIN"))
     function(f"{_prefix}Max", BAG)(partial(_extreme, "MAX"))
+for _prefix in ("String", "DateTime"):
+    function(f"{_prefix}Min", BAG)(partial(_extreme, "MIN"))
+    function(f"{_prefix}Max", BAG)(partial(_extreme, "MAX"))
+
+
+def _pairwise(name: str, names: Sequence[str], *columns: Value) -> Value:
+    """COV and COR: a tuple for each pair of the bags, from the sums that Pig uses."""
+    labels = [*names, *(f"var{n}" for n in range(len(names), len(columns)))]
+    result = BagType(TupleType(tuple(Field(None, kind) for kind in (CHARARRAY, CHARARRAY, DOUBLE))))
+    numbers = (cast(_column(name, bag, NUMBERS)[0], bag_of(DOUBLE)) for bag in columns)
+    return in_python(partial(_covariances, name == "COR", labels), result, *numbers)
+
+
+for _name in ("COV", "COR"):
+    function(_name, BAG, BAG, repeats=True, configured=True)(partial(_pairwise, _name))
+
+
+def _covariances(scaled: bool, labels: Sequence[str], *bags: list[Any]) -> list[Any]:
+    def spread(a: int, b: int) -> float:
+        pairs = [(x, y) for (x,), (y,) in zip(bags[a], bags[b], strict=False) if None not in (x, y)]
+        xs, ys = [x for x, _ in pairs], [y for _, y in pairs]
+        total: float = len(pairs) * math.sumprod(xs, ys) - sum(xs) * sum(ys)
+        return total if scaled else total / (len(pairs) ** 2 or math.nan)
+
+    def scale(a: int, b: int) -> float:
+        return (math.sqrt(abs(spread(a, a) * spread(b, b))) or math.nan) if scaled else 1
+
+    pairs = itertools.combinations(range(len(bags)), 2)
+    return [(labels[a], labels[b], spread(a, b) / scale(a, b)) for a, b in pairs]
 
 
 def _first(kind: PigType) -> Callable[[Value], Expr]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from shufflelab_engine.dataflow import java_regex, types
@@ -9,6 +10,7 @@ from shufflelab_engine.dataflow.expressions import Expr, Literal, call
 from shufflelab_engine.pig import bags
 from shufflelab_engine.pig.arithmetic import merged_type
 from shufflelab_engine.pig.casts import cast
+from shufflelab_engine.pig.cubes import groupings, known
 from shufflelab_engine.pig.errors import PigError
 from shufflelab_engine.pig.functions.aggregates import count_star
 from shufflelab_engine.pig.functions.table import ANY, BAG, MAP, TUPLE, function, no_match
@@ -43,11 +45,11 @@ from shufflelab_engine.pig.values import (
 _SIZE_IS_NOT_ALGEBRAIC = "SIZE and IsEmpty are not algebraic. Use COUNT_STAR"
 
 
-@function("SIZE", ANY)
+@function("SIZE StringSize BagSize TupleSize MapSize ConstantSize", ANY)
 def size(value: Value) -> Value:
     match value.type:
         case BagType() if value.grouped:
-            return count_star(replace(value.grouped, obstacle=_SIZE_IS_NOT_ALGEBRAIC).value())
+            return count_star(value.grouped.blocked(_SIZE_IS_NOT_ALGEBRAIC).value())
         case BagType() | TupleType(()):
             return sql("len({0})", LONG, value)
         case MapType():
@@ -139,6 +141,9 @@ def top(options: Sequence[str], count: Value, column: Value, bag: Value) -> Valu
     ranked = bags.sort_bag(bag, lambda row: sort_keys(row.at(position), descending=largest))
     best = bags.limit_bag(ranked, count.expr)
     # Pig empties a heap, whose root is the last of them.
+    if rows := best.grouped:
+        backwards = tuple(replace(key, descending=True) for key in rows.order)
+        return replace(rows, order=backwards).value(bag.name)
     return replace(best, expr=call("list_reverse({0})", best.expr.type, best.expr), name=bag.name)
 
 
@@ -182,6 +187,25 @@ def pluck_tuple(options: Sequence[str], *fields: Value) -> Value:
     return tuple_of(f for f in fields if is_match(f.name or "") == wanted).named("plucked")
 
 
+def _dimensions(word: str, options: Sequence[str], *values: Value) -> Value:
+    """The bag that CUBE flattens. DEFINE may name a text to stand for "all"."""
+    everything = literal(options[0], CHARARRAY) if options else literal(None, NULL)
+    rows = (
+        tuple_of(
+            known(v) if kept else cast(everything, v.field.type).named(v.name)
+            for v, kept in zip(values, mask, strict=True)
+        )
+        for mask in groupings([(word, len(values))])
+    )
+    return to_bag(*rows).named("dimensions")
+
+
+for _word in ("Cube", "Rollup"):
+    function(f"{_word}Dimensions", ANY, repeats=True, configured=True)(
+        partial(_dimensions, _word.upper())
+    )
+
+
 @function("Distinct", BAG)
 def distinct(bag: Value) -> Value:
     return bags.distinct_bag(bag)
@@ -203,6 +227,9 @@ def extremal_tuple(options: Sequence[str], bag: Value) -> Value:
     present = bags.filter_bag(bag, lambda row: _is_present(row.at(int(number) - 1)))
     ranked = bags.sort_bag(present, lambda row: sort_keys(row.at(int(number) - 1), not smallest))
     return sql("({0})[1]", bags.item_type(bag), bags.limit_bag(ranked, literal(1, LONG).expr))
+
+
+function("evaluation.MaxTupleBy1stField", BAG)(partial(extremal_tuple, ()))
 
 
 def _is_present(value: Value) -> Expr:

@@ -33,7 +33,7 @@ template("evaluation.math.toRadians", [DOUBLE], DOUBLE, "radians({0})")
 for _kind in (DOUBLE, FLOAT, LONG, INT):
     _lowest = {INT: -(2**31), LONG: -(2**63)}.get(_kind)
     _absolute = f"if({{0}} = {_lowest}, {{0}}, abs({{0}}))" if _lowest else "abs({0})"
-    template("ABS evaluation.math.ABS", [_kind], _kind, _absolute)
+    template(f"ABS {_kind.name.title()}Abs evaluation.math.ABS", [_kind], _kind, _absolute)
     for _name, _sign in (("MAX", ">"), ("MIN", "<")):
         _choice = f"CASE {{0}} {_sign} {{1}} WHEN true THEN {{0}} WHEN false THEN {{1}} END"
         template(f"evaluation.math.{_name}", [_kind, _kind], _kind, _choice)
@@ -46,8 +46,8 @@ def random() -> Value:
     return Value(Call("random()", (), DOUBLE.stored, volatile=True), DOUBLE)
 
 
-@function("ROUND evaluation.math.ROUND", FLOAT)
-@function("ROUND evaluation.math.ROUND", DOUBLE)
+@function("ROUND FloatRound evaluation.math.ROUND", FLOAT)
+@function("ROUND DoubleRound evaluation.math.ROUND", DOUBLE)
 def round_half_up(number: Value) -> Value:
     kind = INT if number.type == FLOAT else LONG
     nearest = sql(

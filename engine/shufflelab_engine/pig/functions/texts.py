@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from shufflelab_engine.dataflow import java_regex
-from shufflelab_engine.dataflow.expressions import TASK_INDEX, Call, Expr, Literal, call
+from shufflelab_engine.dataflow.expressions import TASK_INDEX, Expr, Literal, call
 from shufflelab_engine.dataflow.java_format import java_format
 from shufflelab_engine.pig.casts import cast
-from shufflelab_engine.pig.functions.table import ANY, function, python, template
+from shufflelab_engine.pig.functions.table import ANY, fallible, function, python, template
 from shufflelab_engine.pig.python_values import in_python
 from shufflelab_engine.pig.schema import (
     BOOLEAN,
@@ -161,9 +161,18 @@ def sprintf(*args: Value) -> Value:
 
 @function("UniqueID")
 def unique_id() -> Value:
-    # A UUID, because one expression cannot count the rows before it.
-    text = Call("{0} || '-' || uuid()", (TASK_INDEX,), CHARARRAY.stored, volatile=True)
-    return Value(text, CHARARRAY)
+    return fallible(in_python(_Sequence(), CHARARRAY, Value(TASK_INDEX, INT)))
+
+
+class _Sequence:
+    """Each task gets its own copy."""
+
+    def __init__(self) -> None:
+        self._taken = 0
+
+    def __call__(self, task: int) -> str:
+        self._taken = (number := self._taken) + 1
+        return f"{task}-{number}"
 
 
 def _groups(whole: bool, text: str, pattern: str) -> tuple[Any, ...] | None:

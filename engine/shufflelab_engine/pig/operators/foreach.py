@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from shufflelab_engine.dataflow import types
-from shufflelab_engine.dataflow.expressions import Column, Expr, call
+from shufflelab_engine.dataflow.expressions import Column, Expr, call, columns_in, is_volatile
 from shufflelab_engine.dataflow.plan import Plan, Project, Unnest
 from shufflelab_engine.events import Note
 from shufflelab_engine.pig import bags
 from shufflelab_engine.pig.casts import cast
 from shufflelab_engine.pig.errors import PigError, Syntax
-from shufflelab_engine.pig.groups import BUILDS_BAG, Reducer
+from shufflelab_engine.pig.groups import BUILDS_BAG, GroupedBag, Reducer
 from shufflelab_engine.pig.operators.step import Step
 from shufflelab_engine.pig.printing import cells_of, map_entries
 from shufflelab_engine.pig.relations import Relation, prefixed, project, side_by_side
@@ -48,10 +48,18 @@ def foreach(step: Step) -> Relation:
         scope = replace(scope, block={**scope.block, name: value})
         step.alias.nested[name] = TupleType(value.schema or (value.field,))
     outputs = _outputs(generate, scope)
-    plan = reducer.plan(_combines(step, reducer, outputs)) if reducer else source.plan
+    plan, rows = source.plan, _only_rows(reducer, outputs) if reducer else None
+    if reducer:
+        combines = _combines(step, reducer, outputs)
+        operators = {statement.children[1].data for statement in block}
+        only_sorts = "order" in operators and operators.isdisjoint(["limit", "foreach", "distinct"])
+        reducer.sorts_bags = only_sorts and not combines
+        plan = reducer.rows(rows, step.ties) if rows else reducer.plan(combines)
     pieces = []
     for value, flattened, declared in outputs:
-        if flattened and isinstance(value.type, BagType | MapType):
+        if rows and value.grouped is rows:
+            value = replace(rows.row, name=value.name, present=True)
+        elif flattened and isinstance(value.type, BagType | MapType):
             plan, value = _unnest(plan, value)
         elif flattened and isinstance(value.type, TupleType) and not value.present:
             column = Column("tuple", value.expr.type)
@@ -78,6 +86,16 @@ def _outputs(generate: Syntax, scope: Scope) -> list[Output]:
         else:
             outputs += [(value, False, None) for value in values]
     return outputs
+
+
+def _only_rows(reducer: Reducer, outputs: Sequence[Output]) -> GroupedBag | None:
+    """The sorted bag, if flattening it beside the key is all that is asked of the groups."""
+    keys = set(reducer.grouping.keys)
+    match [output for output in outputs if not columns_in(output[0].expr) <= keys]:
+        case [(Value(grouped=GroupedBag() as bag), True, _)] if bag.order and not bag.distinct:
+            is_repeatable = not any(is_volatile(value.expr) for value, _, _ in outputs)
+            return bag if is_repeatable and not reducer.grouping.conditions else None
+    return None
 
 
 def _unnest(plan: Plan, value: Value) -> tuple[Plan, Value]:

@@ -9,6 +9,7 @@ from shufflelab_engine.dataflow.expressions import TRUE, Column, Expr, Literal, 
 from shufflelab_engine.dataflow.plan import Aggregate, Plan, Project, Union, Unnest, extend
 from shufflelab_engine.pig.arithmetic import any_of, merged_type
 from shufflelab_engine.pig.casts import cast
+from shufflelab_engine.pig.cubes import groupings, known
 from shufflelab_engine.pig.errors import PigError, Syntax
 from shufflelab_engine.pig.groups import GroupedBag, Grouping, Reducer, Side
 from shufflelab_engine.pig.operators.step import Step
@@ -17,8 +18,6 @@ from shufflelab_engine.pig.parser import unquote
 from shufflelab_engine.pig.relations import Relation, plain, project, row_over
 from shufflelab_engine.pig.schema import BOOLEAN, BYTEARRAY, CHARARRAY
 from shufflelab_engine.pig.values import Value, literal, sql, tuple_of
-
-MAX_CUBE_GROUPINGS = 4096
 
 
 def group(step: Step) -> Relation:
@@ -118,34 +117,16 @@ def _with_rows(grouping: Grouping, side: Expr | None) -> Grouping:
 
 
 def cube(step: Step) -> Relation:
-    source, dimensions = step.input, list[Value]()
-    choices: list[list[tuple[bool, ...]]] = []
-    for word, items in (clause.children for clause in step.syntax[1:]):
-        values = step.scope(source.row).values(items.children)
-        dimensions += values
-        size = len(values)
-        if word.type == "ROLLUP":
-            choices.append([tuple(n < kept for n in range(size)) for kept in range(size, -1, -1)])
-        else:
-            choices += [[(True,), (False,)]] * size
-    masks = [
-        sum(one, ())
-        for one in itertools.islice(itertools.product(*choices), MAX_CUBE_GROUPINGS + 1)
-    ]
-    if len(masks) > MAX_CUBE_GROUPINGS:
-        raise PigError(
-            1200, f"A CUBE can have up to {MAX_CUBE_GROUPINGS:,} groupings of its dimensions."
-        )
+    source, clauses = step.input, [clause.children for clause in step.syntax[1:]]
+    listed = [(word.type, step.scope(source.row).values(items.children)) for word, items in clauses]
+    dimensions = [value for _, values in listed for value in values]
+    masks = groupings((word, len(values)) for word, values in listed)
     mask = Column("kept dimensions", types.Array(types.BOOLEAN))
     plan = Unnest(source.plan, ((mask, Literal(tuple(masks), types.Array(mask.type))),))
-    keys = []
-    for number, value in enumerate(dimensions, 1):
-        known = "coalesce({1}, 'unknown')" if value.type in (CHARARRAY, BYTEARRAY) else "{1}"
-        keys.append(
-            sql(f"CASE WHEN {{0}}[{number}] THEN {known} END", value.type, mask, value).named(
-                value.name
-            )
-        )
+    keys = [
+        sql(f"CASE WHEN {{0}}[{n}] THEN {{1}} END", one.type, mask, known(one)).named(one.name)
+        for n, one in enumerate(dimensions, 1)
+    ]
     others = [field for field in source.row.fields if not any(field is one for one in dimensions)]
     rows = project(plan, tuple_of([*keys, *others]))
     return _grouping(

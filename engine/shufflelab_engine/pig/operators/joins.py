@@ -12,6 +12,7 @@ from shufflelab_engine.dataflow.expressions import (
     Call,
     Column,
     Expr,
+    Lambda,
     Literal,
     SortKey,
     all_of,
@@ -35,7 +36,7 @@ from shufflelab_engine.pig.arithmetic import identity
 from shufflelab_engine.pig.errors import PigError
 from shufflelab_engine.pig.operators.grouping import matched_keys
 from shufflelab_engine.pig.operators.step import Step
-from shufflelab_engine.pig.ordering import in_shuffle_order
+from shufflelab_engine.pig.ordering import ARRIVAL, in_shuffle_order
 from shufflelab_engine.pig.parser import unquote
 from shufflelab_engine.pig.relations import Relation, prefixed, project, side_by_side
 from shufflelab_engine.pig.schema import DATETIME, LONG
@@ -70,10 +71,6 @@ def join(step: Step) -> Relation:
         strategy_of(using),
     )
     kind = _kind(clauses, inputs, strategy)
-    if step.alias.partitioner:
-        raise PigError(
-            1200, "PARTITION BY works on GROUP, COGROUP and DISTINCT. Use COGROUP and FLATTEN."
-        )
     keys = matched_keys(
         [
             step.scope(one.row).keys(clause[1])
@@ -82,17 +79,28 @@ def join(step: Step) -> Relation:
         "join",
     )
     sides = [_input(name, one, by) for (name, one), by in zip(inputs, keys, strict=True)]
+    is_map_side = strategy in ("replicated", "merge") and kind in ("inner", "left")
+    places = []
+    if is_map_side and step.is_small:
+        for number, side in enumerate(sides):
+            numbered, (place,) = extend(side.plan, [ARRIVAL])
+            sides[number] = replace(side, plan=numbered)
+            places.append(SortKey(place))
     first = sides[0]
     plan = first.plan
     for other in sides[1:]:
         condition = all_of(map(equals, first.keys, other.keys))
         plan = Join(plan, other.plan, kind, condition, "shuffle", step.reducers, label=step.label)
-        if strategy in ("replicated", "merge") and kind in ("inner", "left"):
+        if strategy == "hash":
+            plan = replace(plan, partition=_partitioner(step, keys[0]))
+        elif is_map_side:
             pairing = _index(step, first, other) if strategy == "merge" else None
             plan = replace(plan, strategy="broadcast", pairing=pairing)
         elif strategy == "skewed":
             plan = _skewed(step, plan, first, other)
-    if strategy == "hash":
+    if places:
+        plan = Sort(plan, tuple(places), local=True, incidental=True)
+    elif not is_map_side and step.is_small:
         holders = sides if kind in ("right", "full") else sides[:1]
         either = f"coalesce({placeholders(len(holders))})"
         members = [
@@ -111,8 +119,23 @@ def cross(step: Step) -> Relation:
     sides = [_input(name, relation, []) for name, relation in step.inputs]
     plan = sides[0].plan
     for other in sides[1:]:
-        plan = Join(plan, other.plan, strategy="shuffle", label=step.label)
+        # Each reducer gets a share of the rows so far, and all of the next input.
+        reducers, cell = step.reducers or 1, Column("reducer", types.BIGINT)
+        if reducers == 1:
+            plan = Join(plan, other.plan, strategy="shuffle", label=step.label)
+            continue
+        left, (share,) = extend(plan, [call(f"{{0}} % {reducers}", types.BIGINT, ARRIVAL)])
+        right = Unnest(other.plan, ((cell, call(f"range({reducers})", types.Array(cell.type))),))
+        plan = Join(left, right, "inner", equals(share, cell), "shuffle", reducers, label=step.label)
     return _joined(plan, sides)
+
+
+def _partitioner(step: Step, keys: Sequence[Value]) -> Lambda | None:
+    columns = tuple(Column("key", identity(key).type) for key in keys)
+    kinds = (LONG if key.type == DATETIME else key.type for key in keys)
+    members = [Value(column, kind) for column, kind in zip(columns, kinds, strict=True)]
+    chosen = step.partition(members[0] if len(members) == 1 else tuple_of(members))
+    return Lambda(columns, chosen) if chosen else None
 
 
 def _kind(

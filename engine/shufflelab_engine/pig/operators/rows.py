@@ -80,7 +80,7 @@ def order(step: Step) -> Relation:
     if comparator:
         raise PigError(1070, "ORDER ... USING needs a Java comparator. Compute a key to sort by.")
     by = tuple(step.scope(source.row).sort_keys(keys))
-    return Relation(Sort(source.plan, by, step.reducers, label=step.label), source.row)
+    return Relation(Sort(source.plan, by + step.ties, step.reducers, label=step.label), source.row)
 
 
 def rank(step: Step) -> Relation:
@@ -90,7 +90,7 @@ def rank(step: Step) -> Relation:
     if keys:
         by = tuple(step.scope(source.row).sort_keys(keys))
         ranks = Over("dense_rank() {over}" if dense else "rank() {over}", (), types.BIGINT, by)
-        plan = Sort(Window(source.plan, (), ((number, ranks),), label=step.label), by)
+        plan = Sort(Window(source.plan, (), ((number, ranks),), label=step.label), by + step.ties)
     else:
         source = project(source.plan, source.row if source.row.schema else plain(source.row))
         counted = step.planner.run(source.plan, step.alias.name)

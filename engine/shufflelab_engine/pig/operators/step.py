@@ -4,14 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from shufflelab_engine.dataflow.expressions import Expr
-from shufflelab_engine.dataflow.plan import Columns, Distribute, Plan
+from shufflelab_engine.dataflow.expressions import Expr, SortKey
+from shufflelab_engine.dataflow.plan import Columns, Distribute, Plan, Scan
 from shufflelab_engine.events import Note
-from shufflelab_engine.pig.aliases import Alias
+from shufflelab_engine.pig.aliases import Alias, lineage
 from shufflelab_engine.pig.casts import cast
 from shufflelab_engine.pig.catalog import unresolved
 from shufflelab_engine.pig.errors import PigError
 from shufflelab_engine.pig.functions.table import fallible
+from shufflelab_engine.pig.ordering import ARRIVAL
 from shufflelab_engine.pig.properties import Properties
 from shufflelab_engine.pig.python_values import in_python
 from shufflelab_engine.pig.relations import Relation
@@ -19,6 +20,8 @@ from shufflelab_engine.pig.schema import LONG
 from shufflelab_engine.pig.scope import Scope
 from shufflelab_engine.pig.values import Value, literal
 from shufflelab_engine.runtime.record import JobRun
+
+_SMALL_BYTES = 4 * 2**20
 
 
 class Planner(Protocol):
@@ -68,6 +71,20 @@ class Step:
     @property
     def reducers(self) -> int | None:
         return self.alias.parallel or self.planner.properties.default_parallel
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it costs little to mimic an order that Pig gives but does not promise."""
+        if not self.planner.runs:
+            return True
+        loads = (self.planner.relation(one) for one in lineage(self.alias) if one.kind == "load")
+        scans = (node for one in loads for node in one.plan.walk() if isinstance(node, Scan))
+        return sum(split.size for scan in scans for split in scan.source.splits()) < _SMALL_BYTES
+
+    @property
+    def ties(self) -> tuple[SortKey, ...]:
+        """Hadoop's sort leaves a few equal rows in the reverse of their order."""
+        return (SortKey(ARRIVAL, descending=True),) if self.is_small else ()
 
     def scope(self, row: Value) -> Scope:
         return Scope(row, self)

@@ -37,25 +37,31 @@ def stream(step: Step) -> Relation:
         _, through, *options = step.alias.catalog.commands[through].children
     command = through[1:-1].strip()
     delimiters, files = {"input": "\t", "output": "\t"}, dict[str, str]()
+    redirected: dict[str, str] = {}
     for word, *items in (option.children for option in options):
         for target, using, _ in (item.children for item in items):
             if word.lower() in delimiters:
                 if target.type == "STRING":
-                    raise PigError(
-                        1200, "A command reads stdin and writes stdout here, not files."
-                    ).at(target)
+                    redirected.setdefault(word.lower(), shlex.quote(unquote(target)))
                 delimiters[word.lower()] = delimiter_of(step.alias.catalog.spec(using).options)
             elif word.lower() in ("ship", "cache"):
                 path, _, link = unquote(target).partition("#")
                 place = step.alias.workspace.storage.uri(step.alias.workspace.url(path))
                 files[link or posixpath.basename(path)] = path if word.lower() == "ship" else place
-    script = Script(_arguments(command), _ship(step, command, files), how_to_ship="SHIP('{}')")
+    script = Script(_arguments(_redirected(command, redirected)), _ship(step, command, files), how_to_ship="SHIP('{}')")
     layout = Layout(declared_fields(declared) if declared else (), leading=0)
     parse = partial(_parse, layout, delimiters["output"])
     line = line_of(step.input.row, delimiters["input"])
     plan = piped(step.input.plan, line, script, layout.columns, parse)
     function = partial(_in_pigs_words, command, plan.function)
     return layout.relation(replace(plan, function=function, label=step.label))
+
+
+def _redirected(command: str, files: dict[str, str]) -> str:
+    """A command may ask for its input in a file, and leave its output in one."""
+    if "output" in files:
+        command = f"({command}) >&2 && cat -- {files['output']}"
+    return f"cat > {files['input']} && ({command})" if "input" in files else command
 
 
 def _arguments(command: str) -> list[str]:
