@@ -14,6 +14,7 @@ from shufflelab_engine.dataflow.expressions import (
     call,
     columns_in,
     conjuncts,
+    substitute,
 )
 from shufflelab_engine.dataflow.plan import (
     Aggregate,
@@ -263,6 +264,7 @@ class Cutter:
             else:
                 others.append(term)
         maps, sides, keys = list[MapBranch](), list[Plan](), list[Columns]()
+        partition = Column("partition", join.partition.type) if join.partition else None
         for side, pipe in enumerate((left, right)):
             exprs = [term[1] if side == 0 else term[2] for term in terms]
             # A column that is two of the keys has to travel twice.
@@ -270,15 +272,21 @@ class Cutter:
             pipe, side_keys = pipe.with_columns(exprs)
             if join.kind in ("inner", "semi") or (side == 1 and join.kind != "full"):
                 pipe = _without_null_keys(pipe, side_keys, [term[0] for term in terms])
+            if join.partition and partition:
+                given = dict(zip(join.partition.parameters, side_keys, strict=False))
+                chosen = partition, substitute(join.partition.body, given)
+                pipe = pipe.then(Project(pipe.plans[0], (*((c, c) for c in pipe.columns), chosen)))
             branches, shuffled = self._send(pipe, side_keys, side)
             maps += branches
-            sides.append(shuffled)
+            sides.append(select(shuffled, shuffled.columns[:-1]) if partition else shuffled)
             keys.append(side_keys)
         matches = [call(t[0], BOOLEAN, a, b) for t, a, b in zip(terms, *keys, strict=True)]
         reduce = replace(join, left=sides[0], right=sides[1], condition=all_of(matches + others))
         reducers = (join.reducers or self._settings.reducers) if terms else 1
         could_broadcast = None if join.kind == "full" else right.size
-        exchange = Exchange("join", len(terms), reducers, size_of_smaller_side=could_broadcast)
+        exchange = Exchange(
+            "join", len(terms), reducers, partition, size_of_smaller_side=could_broadcast
+        )
         holders = keys if join.kind == "inner" else keys[:1]
         by = tuple(frozenset(key) for key in zip(*holders, strict=True))
         partitioned_by = None if join.kind == "full" and terms else by

@@ -10,7 +10,15 @@ from typing import Literal as Choice
 
 import pyarrow as pa
 
-from shufflelab_engine.dataflow.expressions import TRUE, Aggregation, Column, Expr, Over, SortKey
+from shufflelab_engine.dataflow.expressions import (
+    TRUE,
+    Aggregation,
+    Column,
+    Expr,
+    Lambda,
+    Over,
+    SortKey,
+)
 from shufflelab_engine.dataflow.sources import InlineRows, Source
 from shufflelab_engine.runtime.job import Tables
 from shufflelab_engine.runtime.task import Split, Task
@@ -197,6 +205,8 @@ class Join(Plan):
     strategy: Choice["auto", "shuffle", "broadcast"] = "auto"
     reducers: int | None = None
     pairing: Callable[[Split, Split], bool] | None = None
+    partition: Lambda | None = None
+    """A function of the shuffle's keys that, modulo the reducers, replaces their hash."""
 
     @property
     def columns(self) -> Columns:

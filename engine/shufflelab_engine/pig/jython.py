@@ -28,9 +28,15 @@ def _listed(function: Callable[..., Any]) -> Callable[..., list[Any]]:
 
 
 NAMES: dict[str, Any] = {
-    "unicode": str, "basestring": str, "long": int, "xrange": range, "unichr": chr,
+    "unicode": str,
+    "basestring": str,
+    "long": int,
+    "xrange": range,
+    "unichr": chr,
     **{function.__name__: _listed(function) for function in (map, filter, zip, range)},
-    "reduce": functools.reduce, "round": _round, "_jython_divide": _divide,
+    "reduce": functools.reduce,
+    "round": _round,
+    "_jython_divide": _divide,
 }
 
 

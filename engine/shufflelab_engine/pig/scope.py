@@ -11,7 +11,6 @@ from lark import Token
 from shufflelab_engine.dataflow import java_regex
 from shufflelab_engine.dataflow.expressions import Expr, SortKey, all_of, call, is_volatile
 from shufflelab_engine.errors import ShufflelabError
-from shufflelab_engine.runtime.record import JobFailedError
 from shufflelab_engine.pig import arithmetic, bags, schema
 from shufflelab_engine.pig.casts import cast, explicit_cast
 from shufflelab_engine.pig.errors import PigError, Syntax
@@ -19,6 +18,7 @@ from shufflelab_engine.pig.ordering import sort_keys
 from shufflelab_engine.pig.parser import unquote
 from shufflelab_engine.pig.schema import BOOLEAN, BYTEARRAY, CHARARRAY, BagType, MapType, TupleType
 from shufflelab_engine.pig.values import Value, literal, sql, tuple_of, unless_null
+from shufflelab_engine.runtime.record import JobFailedError
 
 SPANS = ("star", "range", "range_to")
 

@@ -126,7 +126,9 @@ def cross(step: Step) -> Relation:
             continue
         left, (share,) = extend(plan, [call(f"{{0}} % {reducers}", types.BIGINT, ARRIVAL)])
         right = Unnest(other.plan, ((cell, call(f"range({reducers})", types.Array(cell.type))),))
-        plan = Join(left, right, "inner", equals(share, cell), "shuffle", reducers, label=step.label)
+        plan = Join(
+            left, right, "inner", equals(share, cell), "shuffle", reducers, label=step.label
+        )
     return _joined(plan, sides)
 
 

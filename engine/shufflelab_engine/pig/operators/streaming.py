@@ -48,7 +48,11 @@ def stream(step: Step) -> Relation:
                 path, _, link = unquote(target).partition("#")
                 place = step.alias.workspace.storage.uri(step.alias.workspace.url(path))
                 files[link or posixpath.basename(path)] = path if word.lower() == "ship" else place
-    script = Script(_arguments(_redirected(command, redirected)), _ship(step, command, files), how_to_ship="SHIP('{}')")
+    script = Script(
+        _arguments(_redirected(command, redirected)),
+        _ship(step, command, files),
+        how_to_ship="SHIP('{}')",
+    )
     layout = Layout(declared_fields(declared) if declared else (), leading=0)
     parse = partial(_parse, layout, delimiters["output"])
     line = line_of(step.input.row, delimiters["input"])
