@@ -78,7 +78,9 @@ def test_pig_aliases_last_from_cell_to_cell(notebook):
 
 def test_an_error_shows_the_cells_own_line_and_the_record(notebook):
     with pytest.raises(ShufflelabError) as failure:
-        notebook.run("%%mapreduce -i words.txt -o out\ndef mapper(k, line):\n    yield int(line), 1")
+        notebook.run(
+            "%%mapreduce -i words.txt -o out\ndef mapper(k, line):\n    yield int(line), 1"
+        )
     text = str(failure.value)
     assert "Line 3, in mapper:\n    yield int(line), 1" in text
     assert "'big data is big'" in text

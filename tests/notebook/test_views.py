@@ -19,7 +19,9 @@ def within(widget, kind):
 
 
 def control(widget, description):
-    [found] = [w for w in within(widget, widgets.Widget) if getattr(w, "description", "") == description]
+    [found] = [
+        w for w in within(widget, widgets.Widget) if getattr(w, "description", "") == description
+    ]
     return found
 
 
@@ -140,5 +142,7 @@ def test_the_browser_previews_and_uploads_without_overwriting(cluster):
 
 def test_thirty_reports_stay_under_two_megabytes(notebook):
     notebook.run("%dataset books --rows 2000")
-    notebook.run("%%mapreduce -i books -r 200\ndef mapper(k, v): return ((w, 1) for w in v.split())")
+    notebook.run(
+        "%%mapreduce -i books -r 200\ndef mapper(k, v): return ((w, 1) for w in v.split())"
+    )
     assert 30 * len(str(notebook.bundles)) < 2e6

@@ -182,6 +182,9 @@ class Cutter:
         if not pipe.groups_by(plan.keys, plan.reducers):
             if halves := split_aggregate(plan):
                 pipe, plan = pipe.then(halves[0]), halves[1]
+                if pipe.exchange:
+                    # It ran in the last job's reducer, so it is no combiner of the next job's.
+                    pipe = pipe.apply(lambda rows: select(rows, halves[0].columns[:-1]))
             purpose = "group by" if plan.items else "distinct"
             pipe = self._shuffle(pipe, purpose, plan.keys, plan.reducers)
         return pipe.then(plan) if plan.keys else replace(pipe.then(plan), size=0)

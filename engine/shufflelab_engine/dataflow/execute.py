@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -14,13 +14,16 @@ from shufflelab_engine.dataflow.duck import Query, Setting
 from shufflelab_engine.dataflow.multiquery import companions, share_of, shared_job
 from shufflelab_engine.dataflow.plan import Plan
 from shufflelab_engine.dataflow.plan_sql import compile_fragment
-from shufflelab_engine.dataflow.rules.split_aggregates import MAPPED
+from shufflelab_engine.dataflow.rules.split_aggregates import MAPPED, without_combining
 from shufflelab_engine.dataflow.settings import Settings
 from shufflelab_engine.dataflow.stages import Exchange, Stage
 from shufflelab_engine.runtime import layout
-from shufflelab_engine.runtime.job import Input, JobSpec, KeepRows, Shuffle, Tables, Writer
+from shufflelab_engine.runtime.job import Input, JobSpec, KeepRows, Mapper, Shuffle, Tables, Writer
 from shufflelab_engine.runtime.record import JobRun
-from shufflelab_engine.runtime.task import Task
+from shufflelab_engine.runtime.task import Split, Task
+
+_BYTES_WORTH_A_TRIAL = 8 * 2**20
+_TRIAL_ROWS, _FUTILE_SHARE = 2**15, 0.95
 
 
 class Runner(Protocol):
@@ -63,10 +66,8 @@ class Dataflow:
         exchange = stage.exchange
         inputs = []
         for branch in stage.maps:
-            query = compile_fragment(
-                branch.plan, _names(branch.plan, exchange) if exchange else None
-            )
-            inputs.append(Input(_FragmentMapper(query), branch.scan.source.splits()))
+            splits = branch.scan.source.splits()
+            inputs.append(Input(_mapper(branch.plan, exchange, splits), splits))
         if not any(one.splits for one in inputs) and not exchange:
             # An empty input still leaves an empty part file.
             inputs = [Input(_NoRows(), [_EmptySplit()])]
@@ -79,6 +80,16 @@ class Dataflow:
             reducers = exchange.reducers or min(max(automatic, 1), self._settings.most_reducers)
             shuffle = Shuffle(_layout(exchange, reducers), reducer, reducers)
         return JobSpec(name, inputs, shuffle, writer, self._settings.conf, stage)
+
+
+def _mapper(plan: Plan, exchange: Exchange | None, splits: Sequence[Split]) -> Mapper:
+    names = _names(plan, exchange) if exchange else None
+    query = compile_fragment(plan, names)
+    is_large = any(split.size >= _BYTES_WORTH_A_TRIAL for split in splits)
+    is_repeatable = len(query.feeds) == 1 and not query.functions
+    if exchange and is_large and is_repeatable and (plain := without_combining(plan)):
+        return _AdaptiveMapper(query, compile_fragment(plain, names))
+    return _FragmentMapper(query)
 
 
 def _names(plan: Plan, exchange: Exchange) -> list[str]:
@@ -118,6 +129,27 @@ class _FragmentMapper:
 
     def map(self, task: Task) -> Tables:
         return Setting(task).run(self.query)
+
+
+@dataclass(frozen=True)
+class _AdaptiveMapper:
+    """Like Hive, it gives up map-side aggregation where the first rows hardly ever share a key."""
+
+    combining: Query
+    plain: Query
+
+    def map(self, task: Task) -> Tables:
+        setting, [(name, (feed, width))] = Setting(task), self.combining.feeds.items()
+
+        def run(query: Query, tables: Tables) -> Tables:
+            return setting.run(replace(query, feeds={name: (lambda _: tables, width)}))
+
+        tables = feed(setting)
+        head = list(itertools.islice(tables, 1))
+        trial = list(run(self.combining, (table.slice(0, _TRIAL_ROWS) for table in head)))
+        mapped = sum(int(np.sum(table[layout.MAPPED])) for table in trial)
+        is_futile = mapped >= _TRIAL_ROWS / 4 and sum(map(len, trial)) > _FUTILE_SHARE * mapped
+        return run(self.plain if is_futile else self.combining, itertools.chain(head, tables))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A job's attempts as the ApplicationMaster names them, run by the executor and recorded."""
 
+from collections import Counter
 from collections.abc import Collection
 from concurrent.futures import Future
 from dataclasses import replace
@@ -20,6 +21,7 @@ from shufflelab_engine.yarn.requests import Kind
 from shufflelab_engine.yarn.scheduler import Container, Locality
 from shufflelab_engine.yarn.service import LiveWorld
 
+_BYTES_WORTH_A_THREAD = 2**20
 _LOCALITY_COUNTERS = {
     Locality.NODE: counters.DATA_LOCAL_MAPS,
     Locality.RACK: counters.RACK_LOCAL_MAPS,
@@ -57,6 +59,8 @@ class RealWork:
         self.origin = 0.0
         """When, in the simulation, the job was submitted."""
         self.killed: Future[None] = Future()
+        self._input_bytes = sum(split.size for _, split in run.splits)
+        self._begun_bytes = Counter[Kind]()
         spec = run.spec
         self._map_code = [pack((one.mapper, spec.shuffle, spec.writer)) for one in spec.inputs]
         self._reduce_code = pack((spec.shuffle, spec.writer))
@@ -73,8 +77,7 @@ class RealWork:
         run, kind, index = self._run, launch.kind, launch.index
         node, conf = launch.container.node.name, run.spec.conf
         task = Task(run.id, kind, index, launch.number, node, run.scratch.path, conf, self._seed)
-        tasks = len(run.splits) if kind == "map" else run.reducers
-        task.threads = max(1, self._executor.cores // tasks)
+        task.threads = self._threads(kind, index)
         if kind == "map":
             side, split = run.splits[index]
             task.split = self._on_live_nodes(split)
@@ -129,6 +132,17 @@ class RealWork:
         run.counters.subtract(finished.output.counters)
         run.counters[counters.KILLED_MAPS] += 1
         self._announce(lost)
+
+    def _threads(self, kind: Kind, index: int) -> int:
+        """The task's share of the cores, by its share of the work that has not yet begun."""
+        if kind == "map":
+            size, total = self._run.splits[index][1].size, self._input_bytes
+        else:
+            size = sum(partition.bytes for side in self._input(index) for partition in side)
+            total = self._run.counters[counters.MAP_MATERIALIZED_BYTES]
+        share = size / max(total - self._begun_bytes[kind], size, 1)
+        self._begun_bytes[kind] += size
+        return max(1, min(round(self._executor.cores * share), size // _BYTES_WORTH_A_THREAD))
 
     def _announce(self, attempt: Attempt) -> None:
         run, application = self._run, self._application

@@ -86,7 +86,9 @@ def _hints(
         yield _ELSEWHERE
     rows = outcome.rows
     for hint, mistaken in question.mistakes.items():
-        if rows is not None and same(rows, as_rows(question.answer(trial.data, mistaken), question.ordered)):
+        if rows is not None and same(
+            rows, as_rows(question.answer(trial.data, mistaken), question.ordered)
+        ):
             yield hint
     if rows and same(rows, examiner.run(replace(trial, data=question.data(30, -1))).rows or []):
         yield _PASTED
