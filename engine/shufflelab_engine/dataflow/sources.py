@@ -2,16 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
 import pyarrow as pa
 
 from shufflelab_engine.dataflow.expressions import Column, Expr
+from shufflelab_engine.formats.compression import is_compressed
 from shufflelab_engine.runtime.job import Tables
-from shufflelab_engine.runtime.splits import RowsSplit
-from shufflelab_engine.runtime.task import Split, Task
+from shufflelab_engine.runtime.splits import FileSplit, RowsSplit
+from shufflelab_engine.runtime.task import Split, Task, TaskOutput
+
+_PIECE_BYTES = 8 * 2**20
 
 type Reader = Callable[[Task], Tables]
 """Runs in a worker and reads `task.split`. It is pickled, so it should hold little."""
@@ -73,3 +77,26 @@ def read_rows(wanted: Sequence[int], task: Task) -> Tables:
     assert isinstance(task.split, InlineSplit | RowsSplit)
     for table in task.split.tables():
         yield table.select(list(wanted) or [0])
+
+
+def read_in_pieces(read: Reader, task: Task) -> Tables:
+    """Parse splittable text on all of a task's threads. NumPy and Arrow release the GIL."""
+    split = task.split
+    assert isinstance(split, FileSplit)
+    if split.size < 2 * _PIECE_BYTES or is_compressed(split.file.name):
+        yield from read(task)
+        return
+
+    def read_piece(start: int) -> tuple[list[pa.Table], TaskOutput]:
+        size = min(_PIECE_BYTES, split.start + split.size - start)
+        piece = replace(task, split=replace(split, start=start, size=size), output=TaskOutput())
+        return list(read(piece)), piece.output
+
+    starts = range(split.start, split.start + split.size, _PIECE_BYTES)
+    with ThreadPoolExecutor(task.threads) as pool:
+        mapped = partial(pool.map, buffersize=task.threads) if task.threads > 1 else map
+        for tables, output in mapped(read_piece, starts):
+            task.output.counters.update(output.counters)
+            task.output.remarks += output.remarks
+            task.output.corrupt_replicas |= output.corrupt_replicas
+            yield from tables

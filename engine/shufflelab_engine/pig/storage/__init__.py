@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from shufflelab_engine.dataflow.plan import Scan
-from shufflelab_engine.dataflow.sources import Reader, Source
+from shufflelab_engine.dataflow.sources import Reader, Source, read_in_pieces
 from shufflelab_engine.formats.files import InputFile
 from shufflelab_engine.formats.storage import MissingInputError, split_path_list
 from shufflelab_engine.pig.aliases import Alias
@@ -122,7 +122,8 @@ class Files(Source):
         return self._splits
 
     def reader(self, wanted: Sequence[int]) -> Reader:
-        return partial(_read, self.loader, self.layout, wanted)
+        read = partial(_read, self.loader, self.layout, wanted)
+        return partial(read_in_pieces, read) if self.loader.splittable else read
 
     def describe(self) -> str:
         return self.paths.text
