@@ -114,6 +114,34 @@ class Cluster(NodeControls, StorageControls, JobControls):
         arguments = {"script": script, "params": params}
         return self._result(lambda: self.hive_session.run(script, params or {}), "hive", arguments)
 
+    def create_table(
+        self,
+        name: str,
+        source: object,
+        stored_as: str = "parquet",
+        partitioned_by: Sequence[str] = (),
+        replace: bool = False,
+        **reading: Any,
+    ) -> Result:
+        """Make a Hive table from a DataFrame, or from a local CSV, JSON, Parquet or ORC file.
+
+        `types={"zip": "string"}` and `columns=[...]` override what is found. A CSV file also takes
+        `encoding`, `delimiter`, `decimal`, `date_format`, `header` and `skip_lines`.
+        """
+        given = name, source, stored_as, partitioned_by, replace
+        return self._result(
+            lambda: self.hive_session.create_table(*given, reading), "create_table", {"name": name}
+        )
+
+    def register_function(
+        self, name: str, function: Callable[..., Any], returns: str | None = None
+    ) -> None:
+        """Make a Python function callable in HiveQL. It gets None for NULL.
+
+        `returns` is a Hive type: by default that of the function's annotation, or else string.
+        """
+        self.hive_session.register_function(name, function, returns)
+
     def pig(
         self,
         script: str,

@@ -22,6 +22,8 @@ from shufflelab_engine.dataflow.expressions import (
     SortKey,
 )
 
+_WORTH_A_LAMBDA = 300
+
 
 @dataclass(frozen=True)
 class PythonFunction:
@@ -95,10 +97,11 @@ class SelectScope:
             case Call():
                 uses = _placeholder_uses(expr.template)
                 args = [self._render(arg) for arg in expr.args]
-                args = [self._share(a) if uses[str(n)] > 1 else a for n, a in enumerate(args)]
+                held: dict[str, _Sql] = {}
+                args = [self._share(a, held) if uses[str(n)] > 1 else a for n, a in enumerate(args)]
                 text = expr.template.format(*(arg.text for arg in args))
                 typed = f"({text})" if _is_test(expr) else f"CAST({text} AS {expr.type.sql})"
-                return _over(typed, args, pinned="error(" in expr.template)
+                return _holding(held, _over(typed, args, pinned="error(" in expr.template))
             case PyCall():
                 # DuckDB tells a function how many rows there are only through its arguments.
                 given = expr.args or (Literal(None, types.NULL),)
@@ -117,12 +120,19 @@ class SelectScope:
                 body = self._render(expr.body)
                 return _Sql(f"lambda {', '.join(names)}: {body.text}", body.layer, True, True)
             case Let():
-                self._bound[expr.variable] = self._share(self._render(expr.value))
-                return self._render(expr.body)
+                held = {}
+                self._bound[expr.variable] = self._share(self._render(expr.value), held)
+                return _holding(held, self._render(expr.body))
 
-    def _share(self, value: _Sql) -> _Sql:
-        if value.simple or value.pinned or not self._sharing:
+    def _share(self, value: _Sql, held: dict[str, _Sql]) -> _Sql:
+        """A long value that cannot move to a layer goes into `held`, to be named in place."""
+        if value.simple:
             return value
+        if value.pinned or not self._sharing:
+            if len(value.text) < _WORTH_A_LAMBDA:
+                return value
+            held[name := f"s{next(self._names)}"] = value
+            return _Sql(name, value.layer, pinned=True, simple=True)
         if value.layer == len(self._layers):
             self._layers.append({})
         name = self._layers[value.layer].setdefault(value.text, f"s{next(self._names)}")
@@ -158,6 +168,15 @@ def literal(value: Any, kind: types.Type) -> str:
 def _is_test(expr: Call) -> bool:
     """Left bare, so that DuckDB can see a join's equalities."""
     return expr.type == types.BOOLEAN and expr.template != "{0}"
+
+
+def _holding(held: dict[str, _Sql], body: _Sql) -> _Sql:
+    """Without this, the text would double with each level of nested lambdas."""
+    for name, value in held.items():
+        body = _over(
+            f"list_transform([{value.text}], lambda {name}: {body.text})[1]", [value, body]
+        )
+    return body
 
 
 def _over(text: str, args: Sequence[_Sql], pinned: bool = False) -> _Sql:

@@ -15,7 +15,7 @@ from shufflelab_engine.errors import ShufflelabError
 
 type Kind = Literal["orc", "parquet"]
 
-MAGIC: dict[Kind, bytes] = {"orc": b"ORC", "parquet": b"PAR1"}
+_MAGIC: dict[Kind, bytes] = {"orc": b"ORC", "parquet": b"PAR1"}
 _CODECS: dict[Kind, dict[str, str]] = {
     "orc": {"none": "uncompressed"} | {name: name for name in ("zlib", "snappy", "lz4", "zstd")},
     "parquet": {"uncompressed": "none"} | {n: n for n in ("none", "gzip", "snappy", "lz4", "zstd")},
@@ -70,6 +70,16 @@ class ColumnarFile(ABC):
 
     @abstractmethod
     def _read(self, group: int, columns: list[str]) -> pa.Table: ...
+
+
+def kind_of(stream: BinaryIO) -> Kind | None:
+    """By the marks at both ends of the file."""
+    head, size = stream.read(4), stream.seek(0, io.SEEK_END)
+    stream.seek(max(size - 4, 0))
+    tail = stream.read(4)
+    return next(
+        (k for k, magic in _MAGIC.items() if head.startswith(magic) and magic in tail), None
+    )
 
 
 @contextmanager

@@ -200,11 +200,11 @@ class Watch:
     def add(self, cause: Cause, row: int, what: str, **details: str) -> None:
         if not (self._hopeless or row in self._explained or cause in self._causes):
             details.setdefault("delimiter", self._declared.delimiter or "")
-            self._remarks.append(Misfit(cause, self._place(row), what, **details))
+            self._remarks.append(Misfit(cause, self.place(row), what, **details))
             self._causes.add(cause)
         self._explained.add(row)
 
-    def _place(self, row: int) -> str:
+    def place(self, row: int) -> str:
         if self._first_number:
             return f"{self._path}, line {self._first_number + row:,}"
         assert self._lines

@@ -3,9 +3,22 @@
 import decimal
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
+
+import pyarrow as pa
 
 from shufflelab_engine.dataflow import java
-from shufflelab_engine.dataflow.expressions import Expr, Literal, call, lambda_of, let
+from shufflelab_engine.dataflow.evaluate import evaluate
+from shufflelab_engine.dataflow.expressions import (
+    Expr,
+    Lambda,
+    Literal,
+    PyCall,
+    call,
+    columns_in,
+    lambda_of,
+    let,
+)
 from shufflelab_engine.dataflow.types import (
     BIGINT,
     BINARY,
@@ -27,6 +40,7 @@ from shufflelab_engine.hive import timestamps, types
 from shufflelab_engine.hive.errors import HiveError
 from shufflelab_engine.hive.types import DAY_TIME, MICROSECONDS, NANOSECONDS, TIMESTAMP, YEAR_MONTH
 
+_LAMBDAS_PER_QUERY = 5
 _SECONDS = Decimal(38, 9)
 _NANOSECOND = "CAST(0.000000001 AS DECIMAL(9,9))"
 _TO_TEXT: dict[Type, Callable[[Expr], Expr]] = {
@@ -83,7 +97,17 @@ def each(items: Expr, change: Callable[[Expr], Expr]) -> Expr:
     """An array with every item changed."""
     assert isinstance(items.type, Array)
     function = lambda_of(items.type.item, change)
+    depth = max(types.depth(items.type), types.depth(Array(function.type)))
+    if depth % _LAMBDAS_PER_QUERY == 0 and not columns_in(function):
+        return PyCall(partial(_in_another_query, function), (items,), Array(function.type), True)
     return call("list_transform({0}, {1})", Array(function.type), items, function)
+
+
+def _in_another_query(function: Lambda, arrays: pa.ChunkedArray) -> pa.Array:
+    """DuckDB takes twice as long to prepare a query for each level of nested lambdas."""
+    array = pa.concat_arrays(arrays.cast(pa.large_list(arrays.type.value_type)).chunks)
+    items = evaluate([function.body], function.parameters, pa.table({"item": array.values}))[0]
+    return type(array).from_arrays(array.offsets, items.combine_chunks(), mask=array.is_null())
 
 
 def field(struct: Expr, index: int) -> Expr:
@@ -203,11 +227,17 @@ def _parse_number(text: Expr, target: Type) -> Expr:
         digits = r"regexp_extract({0}, '^\s*([+-]?\d+)(\.\d*)?\s*$', 1)"
         return call(plain.format(digits), target, text)
     if isinstance(target, Decimal):
-        return call(f"if(contains({{0}}, '_'), NULL, {plain})", target, text)
+        return call(f"if(contains({{0}}, '_'), NULL, {_to_decimal('{0}', target)})", target, text)
     template = rf"""CASE WHEN isfinite({{1}}) AND NOT contains({{0}}, '_') THEN {{1}} ELSE TRY_CAST(
         regexp_extract({{0}}, '^\s*([+-]?(?:NaN|Infinity|[\d.]+(?:[eE][+-]?\d+)?))[dDfF]?\s*$', 1)
         AS {target.sql}) END"""
     return let(text, lambda value: call(template, target, value, call(plain, target, value)))
+
+
+def _to_decimal(sql: str, target: Decimal) -> str:
+    """DuckDB can miss an overflow that rounding or an exponent causes, so it gets room first."""
+    roomy = Decimal(18 if target.precision < 15 else types.MAX_PRECISION, target.scale)
+    return f"TRY_CAST(TRY_CAST({sql} AS {roomy.sql}) AS {target.sql})"
 
 
 def _from_timestamp(value: Expr, target: Type) -> Expr | None:
@@ -235,7 +265,7 @@ def _from_number(value: Expr, target: Type) -> Expr | None:
     if isinstance(target, Decimal):
         # Java converts the shortest digits of a double, not its binary value.
         digits = "CAST({0} AS VARCHAR)" if types.is_floating(source) else "{0}"
-        return call(f"TRY_CAST({digits} AS {target.sql})", target, value)
+        return call(_to_decimal(digits, target), target, value)
     if types.is_floating(target):
         if source == DOUBLE:
             return call(

@@ -73,6 +73,21 @@ class Context:
         plain = Path(path.removeprefix("file://").removeprefix("file:")).expanduser()
         return f"file://{os.path.abspath(self.directory / plain)}"
 
+    def anywhere(self, path: str) -> str:
+        """The location of a URL, or of a path on the host's disk."""
+        return self.location(path) if "://" in path else self.local(path)
+
+    def read_script(self, path: str) -> str:
+        filesystem, plain = self.storage.resolve(self.anywhere(path))
+        if not filesystem.isfile(plain):
+            raise HiveError(f"There is no script {path}.")
+        data = filesystem.cat_file(plain)
+        try:
+            return str(data, "utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise HiveError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
+
     def note(self, kind: str, text: str) -> None:
         self.runtime.events.emit(Note(kind, text))
 

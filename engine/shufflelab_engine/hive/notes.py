@@ -72,8 +72,8 @@ def _advice(misfit: Misfit, table: Table) -> str:
             return f"Delete the line, or add WHERE {table.store.columns[-1].name} IS NOT NULL."
         case "members":
             return "Declare the columns by the names that the file has."
-        case "json":
-            return "Check input.regex against that line."
+        case "width" if "input.regex" in table.options(table.store):
+            return "The line does not match input.regex, which has to cover all of it."
     broken = " Hive cannot read a line break inside quotes; cluster.create_table can." * is_csv
     return f"Check the line against the columns of {table.name}.{broken}"
 

@@ -11,7 +11,7 @@ from shufflelab_engine.hive.context import Command, Context
 from shufflelab_engine.hive.errors import HiveError
 from shufflelab_engine.hive.execution import Execution
 from shufflelab_engine.hive.parser.queries import Parser
-from shufflelab_engine.hive.parser.script import Statement, read_script, statements
+from shufflelab_engine.hive.parser.script import Statement, statements
 from shufflelab_engine.hive.parser.tokens import KEYWORDS
 from shufflelab_engine.hive.planner.translate import function_names
 from shufflelab_engine.hive.statements import dispatch
@@ -88,6 +88,28 @@ class HiveSession:
             raise ShufflelabError(f"{name!r} cannot be the name of a function.")
         self.context.functions[name.lower()] = user_function(name.lower(), function, returns)
 
+    def create_table(
+        self,
+        name: str,
+        source: object,
+        stored_as: str,
+        partitioned_by: Sequence[str],
+        replace: bool,
+        reading: Mapping[str, Any],
+    ) -> Answer:
+        from shufflelab_engine.hive.importing.options import Reading
+        from shufflelab_engine.hive.importing.tables import create_table
+
+        if unknown := reading.keys() - (known := Reading.__annotations__.keys()):
+            option = min(unknown)
+            raise ShufflelabError(f"There is no option {option}. There are {', '.join(known)}.")
+        keys = [partitioned_by] if isinstance(partitioned_by, str) else partitioned_by
+        with Execution(self.context, f"create table {name}") as execution:
+            create_table(
+                execution, _table_name(name), source, stored_as, keys, replace, Reading(**reading)
+            )
+        return Answer([], execution.runs)
+
     def table_location(self, name: str) -> str:
         table = self.context.table(_table_name(name))
         if table.view:
@@ -110,7 +132,7 @@ class HiveSession:
     def _source(self, path: str, params: Mapping[str, object], depth: int) -> Iterator[Outcome]:
         if depth == _MAX_SOURCE_DEPTH:
             raise HiveError(f"source is nested {depth} deep. Does a file source itself?")
-        script = read_script(self.context.directory / Path(path).expanduser())
+        script = self.context.read_script(path)
         try:
             yield from self.outcomes(script, params, depth + 1)
         except ShufflelabError as error:

@@ -105,6 +105,16 @@ def in_backticks(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
+def depth(kind: Type) -> int:
+    """How many arrays and maps lie one inside another."""
+    match kind:
+        case Array(item) | Map(_, item):
+            return 1 + depth(item)
+        case Struct(fields):
+            return max(depth(one) for _, one in fields)
+    return 0
+
+
 def replaced(kind: Type, old: Type, new: Type) -> Type:
     """The type with `new` wherever it holds `old`."""
     match kind:

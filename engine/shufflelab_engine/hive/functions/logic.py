@@ -1,5 +1,6 @@
 """Comparisons, boolean operators and choices."""
 
+import functools
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -184,9 +185,11 @@ def _nullif(value: Expr, unwanted: Expr) -> Expr:
 
 
 def _extreme(function: str, first: Expr, second: Expr, *others: Expr) -> Expr:
-    kind = first.type
-    for value in (second, *others):
-        kind = types.comparison_type(kind, value.type)
+    kinds = [value.type for value in (first, second, *others)]
+    try:
+        kind = functools.reduce(types.comparison_type, kinds)
+    except HiveError:
+        kind = STRING
     values = [cast(value, kind) for value in (first, second, *others)]
     missing = " OR ".join(f"{{{n}}} IS NULL" for n in range(len(values)))
     return call(f"if({missing}, NULL, {function}({slots(len(values))}))", kind, *values)

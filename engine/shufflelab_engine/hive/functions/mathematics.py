@@ -207,7 +207,7 @@ def _formatted(value: float | decimal.Decimal, how: int | str) -> str | None:
     shape = re.fullmatch(r"([^#0,.]*)([#0,]*)(?:\.([#0]*))?(.*)", how.partition(";")[0], re.DOTALL)
     assert shape
     prefix, whole, fraction, suffix = shape.groups("")
-    exact = EXACT.multiply(decimal.Decimal(value), 100 if "%" in prefix + suffix else 1)
+    exact = EXACT.multiply(_digits(value, len(fraction)), 100 if "%" in prefix + suffix else 1)
     unit = EXACT.scaleb(1, -len(fraction))
     wide = decimal.Context(prec=400 + len(fraction), rounding=decimal.ROUND_HALF_EVEN)
     left, _, right = f"{exact.copy_abs().quantize(unit, context=wide):f}".partition(".")
@@ -216,6 +216,12 @@ def _formatted(value: float | decimal.Decimal, how: int | str) -> str | None:
     if "," in whole and (size := len(whole.rpartition(",")[2])):
         left = re.sub(rf"\B(?=(\d{{{size}}})+$)", ",", left)
     return f"{'-' * (value < 0)}{prefix}{left}{'.' * bool(right)}{right}{suffix}"
+
+
+def _digits(value: float | decimal.Decimal, places: int) -> decimal.Decimal:
+    """Java shows a double's shortest digits, and looks at its exact value only to round."""
+    shortest = decimal.Decimal(str(value))
+    return shortest if -int(shortest.as_tuple().exponent) <= places else decimal.Decimal(value)
 
 
 @scalar("width_bucket")

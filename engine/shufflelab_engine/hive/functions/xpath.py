@@ -64,4 +64,5 @@ def _search(conversion: str, xml: str, path: str) -> Any:
 def _selector(path: str) -> Any:
     import elementpath
 
-    return elementpath.Selector(path, parser=elementpath.XPath1Parser)
+    # Its own XPath 1.0 parser never finds a node equal to a number.
+    return elementpath.Selector(path, parser=elementpath.XPath2Parser, compatibility_mode=True)

@@ -3,9 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-
-from shufflelab_engine.errors import ShufflelabError
 
 STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+" """.strip()
 QUOTED_NAME = r"`(?:[^`]|``)*+`"
@@ -63,16 +60,6 @@ def statements(script: str) -> Iterator[Statement]:
         end = _end(_VERBATIM if _VERBATIM.match(script, position) else _STATEMENT, script, position)
         yield Statement(script, position, script[position:end].rstrip())
         position = end
-
-
-def read_script(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ShufflelabError(
-            f"{path}, line {line}: this is not UTF-8. Save it as UTF-8."
-        ) from None
 
 
 def is_complete(script: str) -> bool:

@@ -1,7 +1,8 @@
 """Whole queries: common tables, set operations and VALUES around their SELECTs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from shufflelab_engine.dataflow.expressions import Aggregation, Column, Expr, call
 from shufflelab_engine.dataflow.plan import Aggregate, Plan, Union, Unnest, one_row, select
@@ -33,7 +34,7 @@ class Planner:
     context: Context
     translate: Translator
     database: str
-    common_tables: Mapping[str, tuple[Derived, Planner]] = field(default_factory=dict)
+    common_tables: Mapping[str, tuple[Derived, Callable[[], Planner]]] = field(default_factory=dict)
     views: tuple[str, ...] = ()
     """Those that are being expanded."""
 
@@ -54,11 +55,12 @@ class Planner:
         return Block(self, query, outer)
 
     def knowing(self, tables: Sequence[Derived]) -> Planner:
-        planner = self
-        for table in tables:
-            known = {**planner.common_tables, table.alias or "": (table, planner)}
-            planner = replace(planner, common_tables=known)
-        return planner
+        """Each may use the others, in whatever order they were written."""
+        known = {
+            table.alias or "": (table, partial(self.knowing, [t for t in tables if t is not table]))
+            for table in tables
+        }
+        return replace(self, common_tables={**self.common_tables, **known})
 
     def values(self, query: Values, targets: Sequence[Type] = ()) -> Relation:
         """`targets` settle the type of a column whose values differ in theirs."""

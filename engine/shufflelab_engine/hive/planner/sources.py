@@ -49,7 +49,7 @@ def _named(planner: Planner, source: TableRef, virtual: bool) -> Relation:
     name, alias = source.table, source.alias or source.table.name
     if name.database is None and name.name in planner.common_tables:
         common, at_definition = planner.common_tables[name.name]
-        return at_definition.plan(common.query).aliased(alias, common.names)
+        return at_definition().plan(common.query).aliased(alias, common.names)
     table = planner.context.table(name, planner.database, also=planner.common_tables)
     if table.view:
         return _view(planner, table).aliased(alias, [field.name for field in table.columns])

@@ -113,7 +113,7 @@ class Subqueries:
                 query = replace(query, items=(Item(Bound(TRUE)),), distinct=False)
         block = planner.block(query, Relation(self.plan, tuple(self._scope.entries)))
         link = block.link.condition
-        if link != TRUE and (query.tail.limit is not None or query.script):
+        if link != TRUE and (query.tail.limit or query.script):
             raise HiveError("A subquery that reads the outer row cannot have LIMIT or TRANSFORM.")
         if block.is_one_row and query.tail.limit is None:
             # An outer row with no inner ones still has its aggregates: NULLs, and a count of 0.

@@ -13,8 +13,8 @@ from shufflelab_engine.hive.errors import HiveError, located
 from shufflelab_engine.hive.execution import Execution
 from shufflelab_engine.hive.parser.columns import row_format
 from shufflelab_engine.hive.parser.queries import Parser
-from shufflelab_engine.hive.storage.reading import skipped_lines
 from shufflelab_engine.hive.storage.serdes import OpenCsv, serde_class
+from shufflelab_engine.hive.storage.text_files import skipped_lines
 from shufflelab_engine.hive.syntax import Field, Name, Node
 from shufflelab_engine.hive.tables import (
     DEFAULT_PARTITION,

@@ -85,7 +85,7 @@ def _add(execution: Execution, text: str) -> None:
         )
         return
     for path in paths:
-        url = context.location(path) if "://" in path else context.local(path)
+        url = context.anywhere(path)
         filesystem, plain = context.storage.resolve(url)
         if not filesystem.exists(plain):
             raise HiveError(f"{plain} does not exist.")

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import replace
 
-from shufflelab_engine.formats.columnar import MAGIC
+from shufflelab_engine.formats.columnar import kind_of
 from shufflelab_engine.formats.files import InputFile
 from shufflelab_engine.formats.storage import MissingInputError
 from shufflelab_engine.hdfs.blocks import StagedFile
@@ -17,7 +17,7 @@ from shufflelab_engine.hive.parser.queries import Parser
 from shufflelab_engine.hive.planner.scans import scan
 from shufflelab_engine.hive.statements.clauses import partition_spec, table_named, whole_partition
 from shufflelab_engine.hive.statements.inserting import static_part
-from shufflelab_engine.hive.statements.publishing import Destination, free_names
+from shufflelab_engine.hive.statements.publishing import Destination, free_names, skips_lines
 from shufflelab_engine.hive.statements.table import statement
 from shufflelab_engine.hive.tables import Table
 from shufflelab_engine.runtime.record import JobRun
@@ -73,16 +73,11 @@ def _input(context: Context, path: str, local: bool) -> tuple[str, list[InputFil
 
 def _check_format(file: InputFile, table: Table) -> None:
     with file.open() as stream:
-        head = stream.read(4)
-        stream.seek(max(file.size - 4, 0))
-        tail = stream.read(4)
+        head, _, found = stream.read(4), stream.seek(0), kind_of(stream)
     if head in _HADOOP_MAGIC:
         raise HiveError(
             f"{file.path} is Hadoop's own {_HADOOP_MAGIC[head]}, which is not supported."
         )
-    found = next(
-        (k for k, magic in MAGIC.items() if head.startswith(magic) and magic in tail), None
-    )
     if file.size and found != table.store.bytes_as:
         declared, actual = table.store.file_format.upper(), (found or "textfile").upper()
         raise HiveError(
@@ -124,9 +119,7 @@ def _rewrite(destination: Destination, url: str, files: Sequence[InputFile]) -> 
     store = replace(table.store.emptied(url), columns=destination.columns, buckets=None)
     rows = scan(execution.context, replace(table, store=store, partition_columns=()), None)
     # The new files have no header, but the table would skip their first line as one.
-    if any(
-        name.startswith("skip.") and count != "0" for name, count in table.options(store).items()
-    ):
+    if skips_lines(table):
         raise HiveError(
             f"LOAD has to rewrite these rows, and {table.name} skips lines of every file, so rows "
             "would be lost. Load a plain table, and INSERT into one that skips no lines."

@@ -21,6 +21,7 @@ from shufflelab_engine.hive.planner.grouping import ROW_NUMBER
 from shufflelab_engine.hive.planner.scope import Relation, Scope, projected
 from shufflelab_engine.hive.planner.translate import qualify
 from shufflelab_engine.hive.statements.clauses import Spec, as_partition_text
+from shufflelab_engine.hive.storage.text_files import skipped_lines
 from shufflelab_engine.hive.storage.writing import (
     FileWriter,
     encoding_for,
@@ -100,6 +101,12 @@ class Destination:
                 if n not in present
             ]
         self.publish(files, bucketed=bool(buckets))
+        if skips_lines(self.table) and run.files():
+            self.execution.context.note(
+                "misparsed-input",
+                f"{self.table.name} skips header or footer lines in every file, so it will not "
+                "show all the rows just written. Insert into one without skip.header.line.count.",
+            )
 
     def publish(self, files: Mapping[str, Sequence[StagedFile]], bucketed: bool = False) -> None:
         context = self.execution.context
@@ -165,6 +172,11 @@ class Destination:
                 Call("if(NOT {0}, error({1}), true)", (holds, message), BOOLEAN, volatile=True),
             )
         return plan
+
+
+def skips_lines(table: Table) -> bool:
+    store = replace(table.store, options=table.options(table.store))
+    return not store.bytes_as and any(skipped_lines(store, end) for end in ("header", "footer"))
 
 
 def free_names(context: Context, store: Store, names: Iterable[str], overwrite: bool) -> list[str]:

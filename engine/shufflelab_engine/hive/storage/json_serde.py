@@ -2,24 +2,24 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from shufflelab_engine.dataflow.evaluate import evaluate
 from shufflelab_engine.dataflow.expressions import Column, Expr, call, let
 from shufflelab_engine.dataflow.types import BOOLEAN, STRING, Array, Atom, Map, Struct, Type
-from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.formats.lines import Lines
 from shufflelab_engine.hive import printing, types
 from shufflelab_engine.hive.casts import cast, each, keys_and_values, map_of, struct_of
 from shufflelab_engine.hive.functions.dates import parse_as_any
-from shufflelab_engine.hive.storage.text_serde import Texts, TextSerde
+from shufflelab_engine.hive.storage.text_serde import BadLineError, Cut, TextSerde
 
 _JSON = Atom("json", "JSON")
 
 
 class JsonSerde(TextSerde):
-    def texts(self, lines: Lines, wanted: Sequence[int]) -> Texts:
+    def cut(self, lines: Lines, wanted: Sequence[int]) -> Cut:
         """A primitive's own text, and JSON for the others."""
         line, whole = Column("line", STRING), lines.to_arrow().view(pa.large_string())
         members = _members(call("TRY_CAST({0} AS JSON)", _JSON, line))
@@ -33,11 +33,13 @@ class JsonSerde(TextSerde):
         *texts, bad = evaluate([*values, malformed], [line], pa.table({"line": whole})).columns
         if self.options.get("ignore.malformed.json", "").lower() != "true" and pc.any(bad).as_py():
             first = whole.filter(bad)[0].as_py()[:80]
-            raise ShufflelabError(
+            raise BadLineError(
                 f"JsonSerDe needs a whole JSON object on each line, not {first!r}. To read such "
-                "lines as NULLs, set 'ignore.malformed.json'='true' in SERDEPROPERTIES."
+                "lines as NULLs, set 'ignore.malformed.json'='true' in SERDEPROPERTIES.",
+                pc.index(bad, True).as_py(),
             )
-        return [text.combine_chunks() for text in texts]
+        is_object = ~np.asarray(bad) & (lines.bounds[0] < lines.bounds[1])
+        return [text.combine_chunks() for text in texts], is_object * len(self.fields)
 
     def parse(self, text: Expr, kind: Type) -> Expr:
         if not types.is_primitive(kind):

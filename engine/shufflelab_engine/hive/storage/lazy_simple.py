@@ -26,7 +26,7 @@ from shufflelab_engine.hive.casts import cast, each, field, map_of, struct_of
 from shufflelab_engine.hive.errors import HiveError
 from shufflelab_engine.hive.functions.dates import parse_as_any
 from shufflelab_engine.hive.functions.registry import python
-from shufflelab_engine.hive.storage.text_serde import Texts, TextSerde
+from shufflelab_engine.hive.storage.text_serde import Cut, TextSerde
 
 # Control characters, without those that end a line or commonly stand in text.
 _SEPARATORS = [chr(n) for n in (*range(1, 9), 11, *range(14, 27), *range(28, 32))]
@@ -57,7 +57,15 @@ class LazySimple(TextSerde):
         given = self.options.get("escape.delim")
         return "" if given is None else _character(given or "\\")
 
-    def texts(self, lines: Lines, wanted: Sequence[int]) -> Texts:
+    @property
+    def delimiter(self) -> str:
+        return self.separators[0]
+
+    @property
+    def has_quotes(self) -> bool:
+        return False
+
+    def cut(self, lines: Lines, wanted: Sequence[int]) -> Cut:
         if self.escape and self.escape.encode() in lines.data:
             lines = replace(lines, data=self._with_escapes_hidden(lines.data.decode()).encode())
         fields, last = Fields(lines, self.separators[0]), len(self.fields) - 1
@@ -65,9 +73,9 @@ class LazySimple(TextSerde):
         texts = [
             self._rest(lines, n) if takes_rest and n == last else fields.text(n) for n in wanted
         ]
-        if self.null.encode() not in lines.data:
-            return texts
-        return [pc.if_else(pc.equal(text, self.null), None, text) for text in texts]
+        if self.null.encode() in lines.data:
+            texts = [pc.if_else(pc.equal(text, self.null), None, text) for text in texts]
+        return texts, fields.widths.clip(max=last + 1) if takes_rest else fields.widths
 
     def parse(self, text: Expr, kind: Type, level: int = 1) -> Expr:
         if level > 1:

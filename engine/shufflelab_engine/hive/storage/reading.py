@@ -1,20 +1,18 @@
 """Reading one split of a table, in a worker."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
 from shufflelab_engine.dataflow.types import BIGINT, STRING
-from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.formats.columnar import Test, open_columnar
 from shufflelab_engine.formats.lines import Lines
+from shufflelab_engine.formats.misparsed import Misfit
 from shufflelab_engine.hive.storage import columns
-from shufflelab_engine.hive.storage.serdes import text_serde
 from shufflelab_engine.hive.storage.splits import TableSplit
+from shufflelab_engine.hive.storage.text_files import read_text
 from shufflelab_engine.hive.syntax import Field
-from shufflelab_engine.hive.tables import Store
 from shufflelab_engine.runtime.counters import CounterName
 from shufflelab_engine.runtime.job import Tables
 from shufflelab_engine.runtime.task import Task
@@ -57,11 +55,8 @@ class TableReader:
         store = split.store
         # A partition made before ADD COLUMNS does not have the new ones.
         present = [n for n in stored if n < len(store.columns)]
-        serde = text_serde(store.serde, store.options, store.columns)
         kinds = [self.fields[n].type for n in stored]
-        header = 0 if split.start else skipped_lines(store, "header")
-        for lines in _between(split.lines(task), header, skipped_lines(store, "footer")):
-            arrays = serde.read(lines, present)
+        for arrays, lines in read_text(split, present, task):
             arrays += [pa.nulls(len(lines))] * (len(stored) - len(present))
             declared = [store.columns[n].type for n in present] + kinds[len(present) :]
             yield columns.converted(arrays, declared, kinds), len(lines), lines
@@ -74,6 +69,8 @@ class TableReader:
             open_columnar(store.bytes_as, stream, file.path) as opened,
         ):
             names = columns.names_in_file(self.fields[: self.width], store, opened.schema.names)
+            if absent := [self.fields[n].name for n in stored if not names[n]]:
+                _remark_on(absent[0], opened.schema.names, self.fields, file.path, task)
             by_name = {
                 field.name: (field, name) for field, name in zip(self.fields, names, strict=False)
             }
@@ -92,32 +89,10 @@ class TableReader:
                     yield columns.from_file(arrays, kinds), len(table), None
 
 
-def is_splittable(store: Store) -> bool:
-    return skipped_lines(store, "header") < 2 and not skipped_lines(store, "footer")
-
-
-def skipped_lines(store: Store, end: str) -> int:
-    count = store.options.get(name := f"skip.{end}.line.count", "0")
-    if not count.isdecimal():
-        raise ShufflelabError(f"{name} is a number of lines, not {count!r}.")
-    return int(count)
-
-
-def _between(chunks: Iterator[Lines], header: int, footer: int) -> Iterator[Lines]:
-    held: deque[Lines] = deque()
-    for lines in chunks:
-        if header < len(lines):
-            held.append(_part(lines, header, len(lines)))
-        header = max(header - len(lines), 0)
-        while held and sum(map(len, held)) - len(held[0]) >= footer:
-            yield held.popleft()
-    if held and (spare := sum(map(len, held)) - footer) > 0:
-        yield _part(held[0], 0, spare)
-
-
-def _part(lines: Lines, first: int, stop: int) -> Lines:
-    if first == 0 and stop == len(lines):
-        return lines
-    starts = lines.bounds[0]
-    start, end = int(starts[first]), int(starts[stop]) if stop < len(lines) else None
-    return Lines(lines.offset + start, lines.data[start:end])
+def _remark_on(
+    absent: str, names: Sequence[str], fields: Sequence[Field], path: str, task: Task
+) -> None:
+    """A file that only lacks a column is older than ADD COLUMNS. One with others is misnamed."""
+    if unused := {name.lower() for name in names} - {field.name for field in fields}:
+        what = f"it has {', '.join(sorted(unused))}, but no column {absent}, so that is null"
+        task.output.remarks.append(Misfit("members", path, what))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from shufflelab_engine.dataflow import java_regex
@@ -15,7 +16,7 @@ from shufflelab_engine.hive.casts import cast
 from shufflelab_engine.hive.errors import HiveError
 from shufflelab_engine.hive.storage.json_serde import JsonSerde
 from shufflelab_engine.hive.storage.lazy_simple import LazySimple, MultiDelimited
-from shufflelab_engine.hive.storage.text_serde import Texts, TextSerde
+from shufflelab_engine.hive.storage.text_serde import Cut, TextSerde
 from shufflelab_engine.hive.syntax import Field
 
 
@@ -35,9 +36,14 @@ class OpenCsv(TextSerde):
         # Hive's default escape, a quote, leaves the reader with its own: a backslash.
         return Quoting(separator, quote, "\\" if escape == '"' else escape)
 
-    def texts(self, lines: Lines, wanted: Sequence[int]) -> Texts:
-        columns = self.quoting.columns(lines, len(self.fields))
-        return [columns[n] for n in wanted]
+    @property
+    def delimiter(self) -> str:
+        return self.quoting.separator
+
+    def cut(self, lines: Lines, wanted: Sequence[int]) -> Cut:
+        columns = self.quoting.columns(lines, len(self.fields) + 1)
+        widths = np.sum([np.asarray(column.is_valid()) for column in columns], axis=0)
+        return [columns[n] for n in wanted], widths
 
     def line(self, values: Sequence[Expr]) -> Expr:
         quoting = self.quoting
@@ -67,10 +73,13 @@ class Regex(TextSerde):
         ignores_case = self.options.get("input.regex.case.insensitive", "").lower() == "true"
         return ("(?si)" if ignores_case else "(?s)") + self.options["input.regex"]
 
-    def texts(self, lines: Lines, wanted: Sequence[int]) -> Texts:
+    def cut(self, lines: Lines, wanted: Sequence[int]) -> Cut:
         texts = lines.to_arrow().view(pa.large_string()).to_pylist()
         found = list(map(java_regex.compiled(self._pattern).fullmatch, texts))
-        return [pa.array([one and one[n + 1] for one in found], pa.large_string()) for n in wanted]
+        columns = [
+            pa.array([one and one[n + 1] for one in found], pa.large_string()) for n in wanted
+        ]
+        return columns, np.array(list(map(bool, found))) * len(self.fields)
 
     def line(self, values: Sequence[Expr]) -> Expr:
         raise HiveError("RegexSerDe only reads. Use LOAD DATA, or insert into another table.")

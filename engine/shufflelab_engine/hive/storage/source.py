@@ -15,8 +15,9 @@ from shufflelab_engine.formats.columnar import Test
 from shufflelab_engine.formats.files import InputFile
 from shufflelab_engine.hive.context import Context
 from shufflelab_engine.hive.storage import pruning
-from shufflelab_engine.hive.storage.reading import TableReader, is_splittable
+from shufflelab_engine.hive.storage.reading import TableReader
 from shufflelab_engine.hive.storage.splits import TableSplit
+from shufflelab_engine.hive.storage.text_files import is_splittable
 from shufflelab_engine.hive.syntax import Sample
 from shufflelab_engine.hive.tables import Store, Table
 from shufflelab_engine.runtime.splits import file_splits

@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 
 from shufflelab_engine.dataflow.expressions import Expr
 from shufflelab_engine.dataflow.types import STRING, Type
+from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.formats.delimited import as_utf8, plain_numbers
-from shufflelab_engine.formats.lines import Lines
+from shufflelab_engine.formats.lines import Lines, Positions
 from shufflelab_engine.hive import types
 from shufflelab_engine.hive.casts import cast
 from shufflelab_engine.hive.functions.encodings import codec
@@ -19,6 +20,14 @@ from shufflelab_engine.hive.storage.columns import converted
 from shufflelab_engine.hive.syntax import Field
 
 type Texts = list[pa.Array]
+type Cut = tuple[Texts, Positions]
+"""The text of each wanted column, or null, and how many fields each line has."""
+
+
+class BadLineError(ShufflelabError):
+    def __init__(self, message: str, row: int) -> None:
+        super().__init__(message)
+        self.row = row
 
 
 @dataclass(frozen=True)
@@ -28,11 +37,12 @@ class TextSerde(ABC):
 
     def __post_init__(self) -> None:
         """Refuse options that cannot work."""
-        codec(self.encoding)
+        if "\n".encode(codec(self.encoding)) != b"\n":
+            raise ShufflelabError(f"Hive cannot cut {self.encoding} into lines. Save it as UTF-8.")
 
     @abstractmethod
-    def texts(self, lines: Lines, wanted: Sequence[int]) -> Texts:
-        """The text of each wanted column in lines of valid UTF-8, or null."""
+    def cut(self, lines: Lines, wanted: Sequence[int]) -> Cut:
+        """The lines are valid UTF-8."""
 
     @abstractmethod
     def line(self, values: Sequence[Expr]) -> Expr: ...
@@ -44,17 +54,23 @@ class TextSerde(ABC):
     def encoding(self) -> str:
         return self.options.get("serialization.encoding", "utf-8")
 
-    def decoded(self, lines: Lines) -> Lines:
-        if codec(self.encoding) == "utf-8":
-            return as_utf8(lines)
-        text = lines.data.decode(self.encoding, "replace")
-        return replace(lines, data=text.encode() + b"\n" * (not text.endswith(("\n", "\r"))))
+    @property
+    def delimiter(self) -> str | None:
+        return None
 
-    def read(self, lines: Lines, wanted: Sequence[int]) -> list[pa.Array]:
-        return self.values(self.texts(self.decoded(lines), wanted) if wanted else [], wanted)
+    @property
+    def has_quotes(self) -> bool:
+        """Whether quotes in a line are part of its format."""
+        return True
+
+    def recoded(self, lines: Lines) -> Lines:
+        if codec(self.encoding) == "utf-8":
+            return lines
+        return replace(lines, data=lines.data.decode(self.encoding, "replace").encode())
 
     def table(self, lines: Lines) -> pa.Table:
-        arrays = self.read(lines, range(len(self.fields)))
+        every = range(len(self.fields))
+        arrays = self.values(self.cut(as_utf8(self.recoded(lines)), every)[0], every)
         return pa.table({str(n): array for n, array in enumerate(arrays)})
 
     def values(self, texts: Texts, wanted: Sequence[int]) -> list[pa.Array]:

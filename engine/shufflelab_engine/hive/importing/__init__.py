@@ -1,0 +1,1 @@
+"""A table in one call, from a DataFrame or a file whose format is worked out."""
