@@ -4,14 +4,14 @@ import re
 from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
-from functools import partial
 
 from shufflelab_engine.dataflow import java, types
 from shufflelab_engine.dataflow.date_patterns import time_zone
 from shufflelab_engine.dataflow.expressions import Expr, Literal, call, let
 from shufflelab_engine.pig.errors import PigError
+from shufflelab_engine.pig.nested_text import from_text
 from shufflelab_engine.pig.printing import cells_of, text_of
-from shufflelab_engine.pig.python_values import in_python, parse_nested
+from shufflelab_engine.pig.python_values import in_python
 from shufflelab_engine.pig.schema import (
     BIG_NUMBERS,
     BIGINTEGER,
@@ -33,7 +33,15 @@ from shufflelab_engine.pig.schema import (
     Simple,
     TupleType,
 )
-from shufflelab_engine.pig.values import Value, literal, sql, transform, tuple_of, unless_null
+from shufflelab_engine.pig.values import (
+    Value,
+    either,
+    literal,
+    sql,
+    transform,
+    tuple_of,
+    unless_null,
+)
 
 _DECIMAL = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _JAVA_DOUBLE = rf"^\s*({_DECIMAL}|[+-]?(?:NaN|Infinity))[fFdD]?\s*$"
@@ -74,7 +82,7 @@ def _convert(value: Value, target: PigType) -> Expr:
             return _from_text(value, target)
         case Simple(), _ if source == BYTEARRAY:
             shape = with_text_atoms(target)
-            return cast(in_python(partial(parse_nested, shape=shape), shape, value), target).expr
+            return cast(from_text(value, shape), target).expr
         case Simple(), Simple() if source in (*NUMBERS, BOOLEAN) and target in (*NUMBERS, BOOLEAN):
             return _between_numbers(value, target)
         case Simple(), Simple() if source == DATETIME and target in PLAIN_NUMBERS:
@@ -145,7 +153,7 @@ def iso_datetime(text: Value, in_general: Value) -> Value:
     """The usual forms of ISO 8601 are read in DuckDB, and the others by `in_general`."""
     usual = f"CASE WHEN regexp_full_match({{0}}, '{_COMMON_ISO}') THEN {{0}} END"
     millis = sql(f"epoch_ms(TRY_CAST({usual} AS TIMESTAMP))", LONG, text)
-    return sql("coalesce({0}, {1})", DATETIME, sql(IN_UTC, DATETIME, millis), in_general)
+    return either(sql(IN_UTC, DATETIME, millis), in_general)
 
 
 def parse_iso(text: str) -> datetime:

@@ -3,7 +3,6 @@
 A tuple is a tuple, a bag a list of tuples, a map a dict, and a bytearray a str.
 """
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone
@@ -20,7 +19,6 @@ type Converter = Callable[[Any], Any]
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MILLISECOND = timedelta(milliseconds=1)
-_PUNCTUATION = re.compile(r"[(){}\[\],]")
 
 
 def in_python(
@@ -139,40 +137,6 @@ def in_hash_order(entries: Mapping[Any, Any]) -> list[Any]:
         return (code ^ code >> 16) % buckets
 
     return sorted(entries, key=bucket)
-
-
-def parse_nested(text: str, shape: PigType) -> Any:
-    """Read (1,a), {(1),(2)} or [k#v], leaving the atoms as text. Anything malformed is null."""
-    if not isinstance(shape, TupleType | BagType | MapType):
-        return text or None
-    opening, closing = tuple({"tuple": "()", "bag": "{}", "map": "[]"}[shape.name])
-    start, end = text.find(opening), text.rfind(closing)
-    if start < 0 or end < start or _PUNCTUATION.search(text, 0, start):
-        return None
-    pieces = _split_outside_brackets(text[start + 1 : end])
-    match shape:
-        case TupleType(()):
-            return tuple(piece or None for piece in pieces)
-        case TupleType(fields):
-            return tuple(parse_nested(p, f.type) for p, f in zip(pieces, fields, strict=False))
-        case BagType(item):
-            items = [parse_nested(piece, item) for piece in pieces if piece.strip()]
-            return None if None in items else items
-    entries = [piece.partition("#") for piece in pieces if piece]
-    if not all(key and mark for key, mark, _ in entries):
-        return None
-    return {key: parse_nested(value, shape.value) for key, _, value in entries}
-
-
-def _split_outside_brackets(text: str) -> list[str]:
-    pieces, depth, start = [], 0, 0
-    for mark in _PUNCTUATION.finditer(text):
-        if mark[0] != ",":
-            depth += 1 if mark[0] in "({[" else -1
-        elif depth <= 0:
-            pieces.append(text[start : mark.start()])
-            start = mark.end()
-    return [*pieces, text[start:]] if text else []
 
 
 def _members(value: object) -> tuple[Any, ...]:

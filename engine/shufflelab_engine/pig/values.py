@@ -119,3 +119,8 @@ def bag_from_items(items: Expr, kind: BagType) -> Value:
 
 def unless_null(subject: Expr, result: Expr) -> Expr:
     return call("CASE WHEN {0} IS NOT NULL THEN {1} END", result.type, subject, result)
+
+
+def either(usual: Value | Expr, in_general: Value) -> Value:
+    """A quick route, and one in Python that sees only the rows which the first left null."""
+    return sql("coalesce({0}, {1})", in_general.type, usual, in_general)

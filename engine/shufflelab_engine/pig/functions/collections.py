@@ -14,6 +14,7 @@ from shufflelab_engine.pig.cubes import groupings, known
 from shufflelab_engine.pig.errors import PigError
 from shufflelab_engine.pig.functions.aggregates import count_star
 from shufflelab_engine.pig.functions.table import ANY, BAG, MAP, TUPLE, function, no_match
+from shufflelab_engine.pig.nested_text import small_map
 from shufflelab_engine.pig.ordering import sort_keys
 from shufflelab_engine.pig.printing import cells_of, join_texts
 from shufflelab_engine.pig.python_values import as_text, in_python
@@ -34,6 +35,7 @@ from shufflelab_engine.pig.schema import (
 from shufflelab_engine.pig.values import (
     Value,
     bag_from_items,
+    either,
     list_of,
     literal,
     sql,
@@ -106,8 +108,11 @@ def to_map(*members: Value) -> Value:
     kind = MapType(kinds.pop() if len(kinds) == 1 else BYTEARRAY)
     if not members:
         return literal((), kind)
-    args = (cast(m, kind.value if n % 2 else BYTEARRAY) for n, m in enumerate(members))
-    return in_python(_pairs_to_map, kind, *args, sees_nulls=True)
+    args = [cast(m, kind.value if n % 2 else BYTEARRAY) for n, m in enumerate(members)]
+    keys, values = (list_of([a.expr for a in args[n::2]], args[n].expr.type) for n in (0, 1))
+    return either(
+        small_map(keys, values, kind), in_python(_pairs_to_map, kind, *args, sees_nulls=True)
+    )
 
 
 @function("KEYSET", MAP)

@@ -14,7 +14,7 @@ from shufflelab_engine.pig.casts import IN_UTC, cast, iso_datetime, parse_iso
 from shufflelab_engine.pig.functions.table import fallible, function, python, template
 from shufflelab_engine.pig.python_values import in_python
 from shufflelab_engine.pig.schema import CHARARRAY, DATETIME, INT, LONG
-from shufflelab_engine.pig.values import Value, literal, sql
+from shufflelab_engine.pig.values import Value, either, literal, sql
 
 _LOCAL = "epoch_ms(({0}).f0 + ({0}).f1)"
 _PARTS = {"Year": "year", "Month": "month", "Day": "day", "Hour": "hour", "Minute": "minute"}
@@ -60,7 +60,7 @@ def from_pattern(text: Value, pattern: Value, *zone: Value) -> Value:
     checked = sql(
         "CASE WHEN strftime(epoch_ms({0}), {1}) = {2} THEN {0} END", LONG, parsed, usual, text
     )
-    return fallible(sql("coalesce({0}, {1})", DATETIME, sql(IN_UTC, DATETIME, checked), in_general))
+    return fallible(either(sql(IN_UTC, DATETIME, checked), in_general))
 
 
 @function("ToString", DATETIME, CHARARRAY, optional=1)

@@ -5,13 +5,13 @@ import math
 from decimal import Decimal
 
 from shufflelab_engine.dataflow import java
-from shufflelab_engine.dataflow.expressions import Call
+from shufflelab_engine.dataflow.expressions import Call, Literal
 from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.pig.casts import cast
 from shufflelab_engine.pig.functions.table import function, python, template
 from shufflelab_engine.pig.python_values import in_python
 from shufflelab_engine.pig.schema import BIG_NUMBERS, CHARARRAY, DOUBLE, FLOAT, INT, LONG
-from shufflelab_engine.pig.values import Value, sql
+from shufflelab_engine.pig.values import Value, either, sql
 
 _ROUNDING_MODES = (
     *(decimal.ROUND_UP, decimal.ROUND_DOWN, decimal.ROUND_CEILING, decimal.ROUND_FLOOR),
@@ -59,7 +59,16 @@ def round_half_up(number: Value) -> Value:
 @function("ROUND_TO", FLOAT, INT, INT, optional=1)
 @function("ROUND_TO", DOUBLE, INT, INT, optional=1)
 def round_to(number: Value, *options: Value) -> Value:
-    return in_python(_round_text, number.type, cast(number, CHARARRAY), *options)
+    exact = in_python(_round_text, number.type, cast(number, CHARARRAY), *options)
+    digits = options[0].expr.value if isinstance(options[0].expr, Literal) else None
+    if number.type != DOUBLE or len(options) > 1 or digits not in range(16):
+        return exact
+    # Far from a half, binary and decimal rounding agree.
+    is_clear = "abs({0}) < 1e9 AND abs({0} - round({0})) < 0.4999"
+    scaled = sql(f"{{0}} * 1e{digits}", DOUBLE, number)
+    return either(
+        sql(f"CASE WHEN {is_clear} THEN round({{0}}) / 1e{digits} + 0 END", DOUBLE, scaled), exact
+    )
 
 
 def _round_text(text: str, digits: int, mode: int = 6) -> float:

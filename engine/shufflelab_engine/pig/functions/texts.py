@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from shufflelab_engine.dataflow import java_regex
+from shufflelab_engine.dataflow import java_regex, types
 from shufflelab_engine.dataflow.expressions import TASK_INDEX, Expr, Literal, call
 from shufflelab_engine.dataflow.java_format import java_format
 from shufflelab_engine.pig.casts import cast
@@ -111,7 +111,26 @@ def regex_extract(options: Sequence[str], text: Value, pattern: Value, group: Va
 @function("REGEX_EXTRACT_ALL evaluation.string.RegexExtractAll", *_TWO, configured=True)
 def regex_extract_all(options: Sequence[str], text: Value, pattern: Value) -> Value:
     whole = not options or options[0].lower() == "true"
-    return in_python(partial(_groups, whole), TupleType(), text, pattern)
+    in_general = in_python(partial(_groups, whole), TupleType(), text, pattern)
+    given = pattern.expr.value if isinstance(pattern.expr, Literal) else None
+    re2 = java_regex.to_re2(given) if given and whole else None
+    if not (given and re2 and (count := java_regex.compiled(given).groups)):
+        return in_general
+    members = types.Struct((("group", types.STRING),) * count)
+    names, anchored = [f"f{n}" for n in range(count)], literal(f"^(?:{re2})$", CHARARRAY)
+    found = call(f"regexp_extract({{0}}, {{1}}, {names})", members, text.expr, anchored.expr)
+    groups = call(f"[{', '.join(f'({{0}}).{name}' for name in names)}]", TEXTS, found)
+    # RE2 gives '' for a group that is empty, for one that took no part, and with no match.
+    template = "CASE WHEN NOT list_contains({0}, '') THEN {0} WHEN {1} THEN {2} END"
+    matched = java_regex.matches(text.expr, pattern.expr, whole=True)
+    return sql(
+        f"CASE WHEN {{3}} IS NOT NULL THEN {template} END",
+        TupleType(),
+        groups,
+        matched,
+        in_general,
+        text,
+    )
 
 
 @python("REGEX_SEARCH", *_TWO, result=bag_of(CHARARRAY, "match"))

@@ -1,10 +1,8 @@
 """OrcStorage, ParquetLoader and ParquetStorer, and BinStorage."""
 
 import itertools
-from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, BinaryIO
+import re
+from collections.abc import Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,12 +10,20 @@ import pyarrow.compute as pc
 from shufflelab_engine.dataflow import types
 from shufflelab_engine.dataflow.expressions import Expr
 from shufflelab_engine.errors import ShufflelabError
-from shufflelab_engine.formats.files import InputFile
+from shufflelab_engine.formats.columnar import Kind, open_columnar, write_columnar
 from shufflelab_engine.pig import schema
 from shufflelab_engine.pig.arithmetic import EXACT
 from shufflelab_engine.pig.errors import PigError
 from shufflelab_engine.pig.printing import cells_of
-from shufflelab_engine.pig.schema import BYTEARRAY, BagType, Field, MapType, PigType, TupleType
+from shufflelab_engine.pig.schema import (
+    BYTEARRAY,
+    BagType,
+    Field,
+    MapType,
+    PigType,
+    TupleType,
+    compact,
+)
 from shufflelab_engine.pig.storage.base import Create, Fields, Loader, Location, Storer
 from shufflelab_engine.pig.storage.records import TEXT, Layout, ListRecords, as_table
 from shufflelab_engine.pig.values import Value
@@ -40,89 +46,66 @@ _ATOMS: dict[PigType, pa.DataType] = {
 
 
 class _Columnar(Loader, Storer):
-    """A file that carries its schema. A map reads the stripes whose turn falls in its split."""
+    """A file that carries its own schema."""
 
-    name: str
+    kind: Kind
+    codec = "snappy"
     is_text = False
-
-    def __init__(self, options: str = "") -> None:
-        self._options = options
-
-    @abstractmethod
-    def _open(self, stream: BinaryIO) -> tuple[pa.Schema, int, Any]:
-        """The schema, the number of stripes, and a function that reads some columns of one."""
-
-    @abstractmethod
-    def _writer(self, stream: BinaryIO, columns: pa.Schema) -> Any: ...
 
     def layout(self, declared: Fields, location: Location) -> Layout:
         files = [file for file in location.files(missing_ok=bool(declared)) if file.size]
         if not files:
-            return Layout(declared, given=declared)
-        with _reading(files[0], self.name), files[0].open() as stream:
-            given = _fields(self._open(stream)[0])
+            return Layout(declared, given=declared or (Field(None, BYTEARRAY),))
+        with files[0].open() as stream, open_columnar(self.kind, stream, files[0].path) as file:
+            given = _fields(file.schema)
         pairs = itertools.zip_longest(declared, given[: len(declared)])
         named = (Field(d.name, g.type) if g and d.type == BYTEARRAY else d for d, g in pairs)
         return Layout(tuple(named), given=given)
 
     def read(self, split: FileSplit, layout: Layout, wanted: Sequence[int], task: Task) -> Tables:
-        file = split.file
-        if not file.size:
+        path, size = split.file.path, split.file.size
+        if not size:
             return
-        with _reading(file, self.name), task.open_counted(file) as stream:
-            columns, stripes, read = self._open(stream)
-            names = [columns.names[n] for n in wanted] or columns.names[:1]
-            for stripe in range(stripes):
-                if 0 <= stripe * file.size // stripes - split.start < split.size:
-                    table = pa.table(read(stripe, names))
-                    yield as_table(
-                        [_as_stored(table[n].combine_chunks()) for n in names], len(table)
-                    )
+        with (
+            task.open_counted(split.file) as stream,
+            open_columnar(self.kind, stream, path) as file,
+        ):
+            own = _fields(file.schema)
+            if any(n >= len(own) or own[n].type != layout.given[n].type for n in wanted):
+                raise ShufflelabError(
+                    f"{path} has the fields {compact(own)}, not {compact(layout.given)}."
+                )
+            names = [file.schema.names[n] for n in wanted]
+            for table in file.tables(names, file.groups_in(split.start, split.size, size)):
+                assert table is not None
+                yield as_table([_as_stored(table[n].combine_chunks()) for n in names], len(table))
 
     def columns(self, row: Value) -> Sequence[Expr]:
-        _arrow_type(row.type, self.name)
+        _arrow_type(row.type)
         return [field.expr for field in row.fields]
 
     def write(self, tables: Tables, fields: Fields, create: Create, task: Task) -> None:
-        columns = pa.schema(_arrow_type(TupleType(fields), self.name))
-        with create(task.part_name) as part, self._writer(part, columns) as writer:
-            writer.write(columns.empty_table())
-            for table in tables:
-                pairs = zip(table.columns, columns.types, strict=True)
-                arrays = [_from_stored(column.combine_chunks(), kind) for column, kind in pairs]
-                writer.write(pa.Table.from_arrays(arrays, schema=columns))
+        columns = pa.schema(_arrow_type(TupleType(fields)))
+
+        def converted(table: pa.Table) -> pa.Table:
+            pairs = zip(table.columns, columns.types, strict=True)
+            arrays = [_from_stored(column.combine_chunks(), kind) for column, kind in pairs]
+            return pa.Table.from_arrays(arrays, schema=columns)
+
+        with create(task.part_name) as part:
+            write_columnar(self.kind, part, columns, map(converted, tables), self.codec)
 
 
 class OrcStorage(_Columnar):
-    name = "ORC"
+    kind = "orc"
 
-    def _open(self, stream: BinaryIO) -> tuple[pa.Schema, int, Any]:
-        from pyarrow import orc
-
-        file = orc.ORCFile(stream)
-        return file.schema, file.nstripes, file.read_stripe
-
-    def _writer(self, stream: BinaryIO, columns: pa.Schema) -> Any:
-        from pyarrow import orc
-
-        words = self._options.upper().split()
-        codec = "snappy" if "SNAPPY" in words else "uncompressed" if "NONE" in words else "zlib"
-        return orc.ORCWriter(stream, compression=codec)
+    def __init__(self, options: str = "") -> None:
+        chosen = re.search(r"(?:^|\s)(?:-c|--?compress)\s+(\w+)", options)
+        self.codec = chosen[1] if chosen else "zlib"
 
 
 class ParquetStorage(_Columnar):
-    name = "Parquet"
-
-    def _open(self, stream: BinaryIO) -> tuple[pa.Schema, int, Any]:
-        from pyarrow import parquet
-
-        file = parquet.ParquetFile(stream)
-        return file.schema_arrow, file.num_row_groups, file.read_row_group
-
-    def _writer(self, stream: BinaryIO, columns: pa.Schema) -> Any:
-        from pyarrow import parquet
-
-        return parquet.ParquetWriter(stream, columns)
+    kind = "parquet"
 
 
 class BinStorage(Loader, Storer):
@@ -135,12 +118,16 @@ class BinStorage(Loader, Storer):
         """Pig wants to be told how to cast a bytearray. Here there is one way."""
 
     def read(self, split: FileSplit, layout: Layout, wanted: Sequence[int], task: Task) -> Tables:
-        with (
-            _reading(split.file, "shufflelab's BinStorage"),
-            task.open_counted(split.file) as stream,
-        ):
-            for batch in pa.ipc.open_stream(stream):
-                yield layout.table(ListRecords(batch["row"]), wanted)
+        with task.open_counted(split.file) as stream:
+            try:
+                batches = pa.ipc.open_stream(stream)
+            except pa.ArrowException, OSError:
+                raise ShufflelabError(
+                    f"{split.file.path} was not written by this BinStorage, which cannot read "
+                    "Pig's own binary files. Export them with PigStorage."
+                ) from None
+            for batch in batches:
+                yield layout.table(ListRecords(batch[0]), wanted)
 
     def columns(self, row: Value) -> Sequence[Expr]:
         return [cells_of(row)]
@@ -149,14 +136,6 @@ class BinStorage(Loader, Storer):
         with create(task.part_name) as part, pa.ipc.new_stream(part, self._SCHEMA) as writer:
             for table in tables:
                 writer.write(table.rename_columns(self._SCHEMA.names).cast(self._SCHEMA))
-
-
-@contextmanager
-def _reading(file: InputFile, format: str) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError, LookupError) as error:
-        raise ShufflelabError(f"Cannot read {file.path} as {format}: {error}") from None
 
 
 def _fields(members: pa.Schema | pa.StructType) -> Fields:
@@ -180,17 +159,17 @@ def _pig_type(kind: pa.DataType) -> PigType:
     return next((pig for pig, arrow in _ATOMS.items() if arrow == kind), schema.CHARARRAY)
 
 
-def _arrow_type(kind: PigType, format: str) -> pa.DataType:
+def _arrow_type(kind: PigType) -> pa.DataType:
     match kind:
         case TupleType(()):
-            raise PigError(1002, f"{format} needs a schema. Name every field with AS.")
+            raise PigError(1002, "This format needs a schema. Name every field with AS.")
         case TupleType(fields):
             names = ((f.name or f"val_{n}", f.type) for n, f in enumerate(fields))
-            return pa.struct([(name, _arrow_type(member, format)) for name, member in names])
+            return pa.struct([(name, _arrow_type(member)) for name, member in names])
         case BagType(item):
-            return pa.list_(_arrow_type(item, format))
+            return pa.list_(_arrow_type(item))
         case MapType(value):
-            return pa.map_(pa.string(), _arrow_type(value, format))
+            return pa.map_(pa.string(), _arrow_type(value))
     return _ATOMS[kind]
 
 
