@@ -220,12 +220,20 @@ def _to_text(value: Expr) -> Expr:
     return _TO_TEXT[value.type](value) if value.type in _TO_TEXT else call("{0}", STRING, value)
 
 
+def whole_number(text: Expr, target: Type, trims: bool) -> Expr:
+    """Digits after a point are dropped."""
+    space = r"\s*" * trims
+    pattern = types.text(rf"^{space}(?:([+-]?\d+)(?:\.\d*)?|[+-]?(\.)\d+){space}$")
+    digits = "regexp_extract({0}, {1}, 1) || replace(regexp_extract({0}, {1}, 2), '.', '0')"
+    usual = f"CASE WHEN CAST(TRY_CAST({{0}} AS {target.sql}) AS VARCHAR) = {{0}} THEN {{0}} END"
+    return call(f"TRY_CAST(coalesce({usual}, {digits}) AS {target.sql})", target, text, pattern)
+
+
 def _parse_number(text: Expr, target: Type) -> Expr:
     """DuckDB also reads 1_000, 0x1F and inf, and rounds where Hive cuts."""
     plain = f"TRY_CAST({{0}} AS {target.sql})"
     if types.is_integer(target):
-        digits = r"regexp_extract({0}, '^\s*([+-]?\d+)(\.\d*)?\s*$', 1)"
-        return call(plain.format(digits), target, text)
+        return whole_number(text, target, trims=True)
     if isinstance(target, Decimal):
         return call(f"if(contains({{0}}, '_'), NULL, {_to_decimal('{0}', target)})", target, text)
     template = rf"""CASE WHEN isfinite({{1}}) AND NOT contains({{0}}, '_') THEN {{1}} ELSE TRY_CAST(

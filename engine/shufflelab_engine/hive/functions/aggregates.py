@@ -18,7 +18,7 @@ from shufflelab_engine.hive.casts import cast, field, struct_of
 from shufflelab_engine.hive.errors import HiveError
 from shufflelab_engine.hive.functions.arithmetic import exactly, number
 from shufflelab_engine.hive.functions.collections import distinct_items, sort_key
-from shufflelab_engine.hive.functions.logic import case, is_not_null
+from shufflelab_engine.hive.functions.logic import case, condition, is_not_null
 from shufflelab_engine.hive.functions.registry import (
     AGGREGATES,
     Fold,
@@ -96,6 +96,16 @@ def _avg(fold: Fold, value: Expr) -> Expr:
 @aggregate("min")
 def _min(fold: Fold, value: Expr) -> Expr:
     return fold("min", value.type, value, merge="min({0})")
+
+
+@aggregate("bool_and every")
+def _every(fold: Fold, test: Expr) -> Expr:
+    return _min(fold, condition(test))
+
+
+@aggregate("bool_or some")
+def _some(fold: Fold, test: Expr) -> Expr:
+    return _max(fold, condition(test))
 
 
 @aggregate("max")

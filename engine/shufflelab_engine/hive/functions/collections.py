@@ -1,7 +1,19 @@
 """Arrays, maps and structs."""
 
+from functools import partial
+
 from shufflelab_engine.dataflow.expressions import Expr, Literal, call, let
-from shufflelab_engine.dataflow.types import BINARY, BOOLEAN, INT, NULL, STRING, Array, Map, Struct
+from shufflelab_engine.dataflow.types import (
+    BIGINT,
+    BINARY,
+    BOOLEAN,
+    INT,
+    NULL,
+    STRING,
+    Array,
+    Map,
+    Struct,
+)
 from shufflelab_engine.errors import did_you_mean
 from shufflelab_engine.hive import types
 from shufflelab_engine.hive.casts import (
@@ -13,7 +25,14 @@ from shufflelab_engine.hive.casts import (
     to_common,
 )
 from shufflelab_engine.hive.errors import HiveError
-from shufflelab_engine.hive.functions.registry import constant, of_type, scalar, slots
+from shufflelab_engine.hive.functions.registry import (
+    SCALARS,
+    Function,
+    constant,
+    of_type,
+    scalar,
+    slots,
+)
 
 
 @scalar("array")
@@ -128,3 +147,37 @@ def _array_min(items: Expr) -> Expr:
 @scalar("array_max")
 def _array_max(items: Expr) -> Expr:
     return call("list_max({0})", of_type(items, Array).item, items)
+
+
+@scalar("array_slice")
+def _array_slice(items: Expr, start: Expr, length: Expr) -> Expr:
+    template = "if({1} < 0, [], list_slice({0}, {1} + 1, {1} + {2}))"
+    return call(template, of_type(items, Array), items, cast(start, BIGINT), cast(length, BIGINT))
+
+
+@scalar("array_join")
+def _array_join(items: Expr, separator: Expr, for_null: Expr | None = None) -> Expr:
+    template = "array_to_string(list_transform({0}, lambda x: coalesce(x, {2})), {1})"
+    texts = (cast(text, STRING) for text in (separator, for_null or types.null()))
+    return call(template, STRING, cast(items, Array(STRING)), *texts)
+
+
+@scalar("array_remove")
+def _array_remove(items: Expr, value: Expr) -> Expr:
+    kind = of_type(items, Array)
+    template = "list_filter({0}, lambda x: x IS DISTINCT FROM {1})"
+    return call(template, kind, items, cast(value, kind.item))
+
+
+def _as_sets(template: str, first: Expr, second: Expr) -> Expr:
+    first, second = to_common([first, second])
+    either = f"if({{0}} IS NULL OR {{1}} IS NULL, NULL, {template})"
+    return distinct_items(call(either, of_type(first, Array), first, second))
+
+
+for _name, _template in {
+    "array_union": "list_concat({0}, {1})",
+    "array_intersect": "list_filter({0}, lambda x: list_position({1}, x) IS NOT NULL)",
+    "array_except": "list_filter({0}, lambda x: list_position({1}, x) IS NULL)",
+}.items():
+    SCALARS[_name] = Function(_name, partial(_as_sets, _template))

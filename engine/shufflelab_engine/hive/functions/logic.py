@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from shufflelab_engine.dataflow import java_regex
+from shufflelab_engine.dataflow.evaluate import constant_value
 from shufflelab_engine.dataflow.expressions import (
     EQUALS,
     NULL_SAFE_EQUALS,
@@ -22,7 +23,7 @@ from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.hive import types
 from shufflelab_engine.hive.casts import cast, field, to_common
 from shufflelab_engine.hive.errors import HiveError
-from shufflelab_engine.hive.functions.registry import SCALARS, Function, scalar, slots
+from shufflelab_engine.hive.functions.registry import SCALARS, Function, is_constant, scalar, slots
 
 OR = "{0} OR {1}"
 COMPARISONS = {operator: f"{{0}} {operator} {{1}}" for operator in ("<>", "<", "<=", ">", ">=")}
@@ -111,6 +112,29 @@ def _is_false(value: Expr) -> Expr:
     return is_true(negated(cast(value, BOOLEAN)))
 
 
+@scalar("isnottrue")
+def _is_not_true(value: Expr) -> Expr:
+    return negated(is_true(value))
+
+
+@scalar("isnotfalse")
+def _is_not_false(value: Expr) -> Expr:
+    return negated(_is_false(value))
+
+
+@scalar("typeof")
+def _typeof(value: Expr) -> Expr:
+    return types.text(types.type_name(value.type))
+
+
+@scalar("<literal>")
+def _typed_literal(value: Expr) -> Expr:
+    """Unlike a cast, DATE '...' and its like have to be valid."""
+    if is_constant(value) and constant_value(value) is None:
+        raise HiveError(f"This is not a valid {types.type_name(value.type)}.")
+    return value
+
+
 @scalar("between")
 def _between(value: Expr, low: Expr, high: Expr) -> Expr:
     return all_of([compare(">=", value, low), compare("<=", value, high)])
@@ -158,6 +182,8 @@ def _like(text: Expr, pattern: Expr, escape: Expr | None = None) -> Expr:
 
 @scalar("rlike regexp")
 def _rlike(text: Expr, pattern: Expr) -> Expr:
+    if pattern == types.text(""):
+        return call("if({0} IS NULL, NULL, false)", BOOLEAN, text)
     return java_regex.matches(cast(text, STRING), cast(pattern, STRING))
 
 

@@ -25,12 +25,14 @@ _SOUNDEX = dict(zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123012-02245501262301-202", 
 _SENTENCE_END = re.compile(r"(?<=[!?])\s*(?![!?\s])|(?<=\.)\s+(?=[^\sa-zß-ÿ\d])")
 _WORD = re.compile(r"\d+(?:[.,]\d+)+|[^\W_]+(?:[-'’._][^\W_]+)*")
 
-in_sql("ascii", INT, "ascii({0})", STRING)
+# The first byte, which Java takes to be signed.
+in_sql(
+    "ascii", INT, "if({0} = '', 0, xor(CAST('0x' || left(hex({0}), 2) AS INT), 128) - 128)", STRING
+)
 in_sql("chr", STRING, "if({0} < 0, '', chr(CAST({0} % 256 AS INT)))", BIGINT)
 in_sql("instr", INT, "strpos({0}, {1})", STRING, STRING)
 in_sql("repeat", STRING, "repeat({0}, {1})", STRING, INT)
 in_sql("space", STRING, "repeat(' ', {0})", INT)
-in_sql("replace", STRING, "replace({0}, {1}, {2})", STRING, STRING, STRING)
 in_sql("reverse", STRING, "reverse({0})", STRING)
 in_sql("translate", STRING, "translate({0}, {1}, {2})", STRING, STRING, STRING)
 in_sql("left", STRING, "left({0}, greatest({1}, 0))", STRING, INT)
@@ -50,7 +52,8 @@ in_sql(
 
 def _recased(function: str, text: Expr) -> Expr:
     kind = text.type if types.is_text(text.type) else STRING
-    return call(f"{function}({{0}})", kind, cast(text, kind))
+    argument = "replace({0}, 'ß', 'SS')" if function == "upper" else "{0}"
+    return call(f"{function}({argument})", kind, cast(text, kind))
 
 
 def _trimmed(function: str, text: Expr, characters: Expr | None = None) -> Expr:
@@ -76,6 +79,18 @@ def _length(text: Expr) -> Expr:
     )
 
 
+@scalar("replace")
+def _replace(text: Expr, old: Expr, new: Expr) -> Expr:
+    text, old, new = (cast(value, STRING) for value in (text, old, new))
+    replaced = call("replace({0}, {1}, {2})", STRING, text, old, new)
+    if isinstance(old, Literal) and old.value:
+        return replaced
+    # Java finds the empty text between all characters.
+    return call(
+        "if({0} = '', {1}, {2})", STRING, old, python(str.replace, STRING, text, old, new), replaced
+    )
+
+
 @scalar("octet_length")
 def _octet_length(text: Expr) -> Expr:
     return call("octet_length({0})", INT, as_bytes(text))
@@ -87,7 +102,7 @@ def as_bytes(value: Expr) -> Expr:
 
 @scalar("concat ||")
 def _concat(first: Expr, *others: Expr) -> Expr:
-    parts = (first, *others)
+    parts = [call("{0}", STRING, p) if p.type == BOOLEAN else p for p in (first, *others)]
     kind = BINARY if all(part.type == BINARY for part in parts) else STRING
     template = " || ".join(f"{{{n}}}" for n in range(len(parts)))
     joined = call(template, kind, *(cast(part, kind) for part in parts))

@@ -222,19 +222,30 @@ class ExpressionParser(Tokens, ABC):
             case "cast":
                 self.expect("cast (")
                 value, _, kind = self.expression(), self.expect("as"), data_type(self)
+                if self.sees("format"):
+                    raise HiveError(
+                        "CAST ... FORMAT is not supported. Use date_format or unix_timestamp.",
+                        self.at,
+                    )
                 self.expect(")")
                 return Apply("cast", (value, Bound(types.null(kind))), at=at)
             case "exists":
                 self.take()
                 return Subquery(self.subquery(), "exists", at=at)
             case "date" | "timestamp" if following.kind == "string":
-                return Apply(self.take().key, (Bound(types.text(self.string())),), at=at)
+                value = Apply(self.take().key, (Bound(types.text(self.string())),), at=at)
+                return Apply("<literal>", (value,), at=at)
             case "interval" if following.kind in ("string", "number") or following.key in (
                 "(",
                 ":",
             ):
                 self.take()
-                return self._interval(self._primary())
+                interval = self._interval(self._primary())
+                return (
+                    Apply("<literal>", (interval,), at=at)
+                    if following.kind == "string"
+                    else interval
+                )
             case key if key.startswith("_") and following.kind == "string":
                 self.take()  # A character set, such as _UTF8.
                 return self._primary()
@@ -321,6 +332,6 @@ def _number(text: str, at: int) -> Literal:
             raise HiveError(f"{text.upper()} does not fit a {kind.name}.", at)
         return Literal(int(text[:-1]), kind)
     if "." not in text and len(text) < 21 and -(2**63) <= int(text) < 2**63:
-        return types.integer(int(text))
+        return Literal(int(text), types.integer(abs(int(text))).type)
     exact = types.decimal_literal(decimal.Decimal(text))
     return Literal(float(text), DOUBLE) if exact.value is None else exact

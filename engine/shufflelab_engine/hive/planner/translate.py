@@ -26,6 +26,7 @@ OF_THE_SESSION = (
     *("current_database", "current_date", "current_timestamp", "current_user"),
     *("logged_in_user", "version"),
 )
+_UNSUPPORTED = ("create_union", "extract_union", "in_file", "json_read", "surrogate_key")
 _JAVA_ONLY = ("reflect", "reflect2", "java_method")
 
 
@@ -35,7 +36,9 @@ def is_aggregate(node: Node) -> bool:
 
 def function_names(context: Context) -> list[str]:
     tables = (SCALARS, AGGREGATES, WINDOWS, GENERATORS, context.functions, OF_THE_SESSION)
-    return sorted({name for table in tables for name in table} - {"()", ".", "[]", "void"})
+    return sorted(
+        {name for table in tables for name in table} - {"()", ".", "[]", "<literal>", "void"}
+    )
 
 
 def qualify(node: Node, scope: Scope, aliases: Mapping[str, Node] | None = None) -> Node:
@@ -120,6 +123,8 @@ class Translator:
             return f"{name}() makes rows, so it stands alone in SELECT, or in a LATERAL VIEW."
         if name == "grouping":
             return "grouping() needs GROUP BY."
+        if name in _UNSUPPORTED:
+            return f"{name}() is not supported."
         if name in _JAVA_ONLY:
             return f"{name}() calls Java, and is not supported. Register a Python function."
         return f"There is no function {name}.{did_you_mean(name, function_names(self._context))}"

@@ -22,7 +22,7 @@ from shufflelab_engine.dataflow.types import (
 from shufflelab_engine.formats.delimited import Fields
 from shufflelab_engine.formats.lines import Lines
 from shufflelab_engine.hive import printing, timestamps, types
-from shufflelab_engine.hive.casts import cast, each, field, map_of, struct_of
+from shufflelab_engine.hive.casts import cast, each, field, map_of, struct_of, whole_number
 from shufflelab_engine.hive.errors import HiveError
 from shufflelab_engine.hive.functions.dates import parse_as_any
 from shufflelab_engine.hive.functions.registry import python
@@ -96,8 +96,7 @@ class LazySimple(TextSerde):
         if types.is_text(kind):
             return cast(self._unescaped(text), kind)
         if types.is_integer(kind):
-            digits = r"regexp_extract({0}, '^([+-]?\d+)(\.\d*)?$', 1)"
-            return call(f"TRY_CAST({digits} AS {kind.sql})", kind, text)
+            return whole_number(text, kind, trims=False)
         if kind == BOOLEAN:
             extended = self.options.get("hive.lazysimple.extended_boolean_literal") == "true"
             yes, no = (
