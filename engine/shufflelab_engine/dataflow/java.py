@@ -1,14 +1,19 @@
 """Java's numbers, which Hive and Pig both inherit."""
 
 from shufflelab_engine.dataflow.expressions import Expr, call, let
-from shufflelab_engine.dataflow.types import BIGINT, INT, INTEGER_BITS, STRING, Type
+from shufflelab_engine.dataflow.types import BIGINT, FLOAT, INT, INTEGER_BITS, STRING, Type
 
 
 def floating_to_text(number: Expr) -> Expr:
     """Double.toString or Float.toString: 100.0, 1.0E7, 1.0E-4, NaN, Infinity.
 
-    DuckDB already gives the shortest digits, so only the layout changes.
+    DuckDB already gives the shortest digits, so only the layout changes. But up to Java 18, a large
+    whole number that fits a long keeps more digits: 123456789f is 1.23456792E8.
     """
+    bits = 24 if number.type == FLOAT else 53
+    whole = "CAST(abs({0}) AS BIGINT)"
+    dropped = f"CAST(floor(greatest(length(bin({whole})) - {bits + 2}, 0) * log10(2)) AS INT)"
+    longer = f"CAST(round(CAST({whole} AS HUGEINT), -{dropped}) AS VARCHAR)"
     text = "CAST({0} AS VARCHAR)"
     bare = f"ltrim(split_part({text}, 'e', 1), '-')"
     digits = f"trim(replace({bare}, '.', ''), '0')"
@@ -18,6 +23,10 @@ def floating_to_text(number: Expr) -> Expr:
         WHEN abs({{0}}) >= 0.001 AND abs({{0}}) < 1e7 OR {{0}} = 0 OR {{0}} IS NULL THEN {text}
         WHEN isnan({{0}}) THEN 'NaN'
         WHEN isinf({{0}}) THEN if({{0}} > 0, 'Infinity', '-Infinity')
+        WHEN abs({{0}}) >= {2.0**bits} AND abs({{0}}) < {2.0**63} THEN if({{0}} < 0, '-', '')
+            || left({longer}, 1) || '.'
+            || coalesce(nullif(rtrim(substr({longer}, 2), '0'), ''), '0')
+            || 'E' || length({longer}) - 1
         ELSE if({{0}} < 0, '-', '') || left({digits}, 1) || '.'
             || coalesce(nullif(substr({digits}, 2), ''), '0') || 'E' || {exponent} END"""
     return call(" ".join(template.split()), STRING, number)

@@ -13,7 +13,8 @@ from typing import Literal
 
 import numpy as np
 
-from shufflelab_engine.formats.lines import Lines, Positions
+from shufflelab_engine.formats.files import InputFile
+from shufflelab_engine.formats.lines import Lines, Positions, read_stream
 
 type Cause = Literal[
     "encoding",
@@ -50,9 +51,25 @@ class Declared:
 
 
 @dataclass(frozen=True)
+class Place:
+    """A split that starts inside the file knows a line's offset, but not its number."""
+
+    file: InputFile
+    line: int | None = None
+    offset: int | None = None
+
+    def __str__(self) -> str:
+        line = self.line
+        if line is None and self.offset is not None:
+            with self.file.open() as stream:
+                line = 1 + sum(map(len, read_stream(stream, 0, self.offset)))
+        return f"{self.file.path}, line {line:,}" if line else self.file.path
+
+
+@dataclass(frozen=True)
 class Misfit:
     cause: Cause
-    place: str
+    place: Place
     what: str
     delimiter: str | None = None
     """The one that the file seems to use."""
@@ -65,8 +82,8 @@ class Misfit:
 class Watch:
     """Follows one split's lines, and adds the first misfit of each cause to `remarks`."""
 
-    def __init__(self, path: str, declared: Declared, remarks: list[object]) -> None:
-        self._path, self._declared, self._remarks = path, declared, remarks
+    def __init__(self, file: InputFile, declared: Declared, remarks: list[object]) -> None:
+        self._file, self._declared, self._remarks = file, declared, remarks
         self._causes: set[Cause] = set()
         self._explained: set[int] = set()
         self._lines: Lines | None = None
@@ -204,11 +221,11 @@ class Watch:
             self._causes.add(cause)
         self._explained.add(row)
 
-    def place(self, row: int) -> str:
+    def place(self, row: int) -> Place:
         if self._first_number:
-            return f"{self._path}, line {self._first_number + row:,}"
+            return Place(self._file, self._first_number + row)
         assert self._lines
-        return f"{self._path}, the line at byte {self._lines.offsets()[row]:,}"
+        return Place(self._file, offset=int(self._lines.offsets()[row]))
 
 
 def first_of_each(remarks: Iterable[object]) -> list[Misfit]:

@@ -60,10 +60,11 @@ class Execution(ExitStack):
         flow = Dataflow(self.context.runtime, settings)
         last_runs = [flow.run(work.plan, self._name, work.writer) for work in works]
         self.runs += flow.runs
+        notes = notes_on(flow.runs)
         with self.metastore.transaction() if works[0].writer else ExitStack():
             for work, run in zip(works, last_runs, strict=True):
                 work.finish(run)
-        for note in notes_on(flow.runs):
+        for note in notes:
             self.context.runtime.events.emit(note)
 
     def show(self, names: Sequence[str], rows: Sequence[Sequence[str]], width: int = 0) -> None:

@@ -55,7 +55,7 @@ def _advice(misfit: Misfit, table: Table) -> str:
         case "delimiter":
             return f"Declare ROW FORMAT DELIMITED FIELDS TERMINATED BY {delimiter}."
         case "header" | "title":
-            lines = int(misfit.place.rpartition(" ")[2].replace(",", ""))
+            lines = misfit.place.line
             return f"Skip it: {alter} SET TBLPROPERTIES ('skip.header.line.count'='{lines}');"
         case "quotes":
             return (

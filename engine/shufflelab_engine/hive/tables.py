@@ -93,6 +93,8 @@ class Store:
     buckets: Buckets | None = None
     bucket_by_block: Mapping[str, int] = field(default_factory=dict)
     """For each file that we bucketed, by the name of its last block, which any change renews."""
+    first_width: int = 0
+    """How many columns it had before any were added, so that older rows are no surprise."""
     counted_rows: tuple[int, int] | None = None
     """The rows that ANALYZE found, and the bytes that the files then had."""
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from shufflelab_engine.dataflow import java
 from shufflelab_engine.dataflow.evaluate import constant_value
-from shufflelab_engine.dataflow.expressions import Expr, Literal, all_of, call
+from shufflelab_engine.dataflow.expressions import Expr, Literal, all_of, call, let
 from shufflelab_engine.dataflow.types import (
     BIGINT,
     DOUBLE,
@@ -14,7 +14,7 @@ from shufflelab_engine.dataflow.types import (
     Struct,
 )
 from shufflelab_engine.hive import types
-from shufflelab_engine.hive.casts import cast, field, struct_of
+from shufflelab_engine.hive.casts import cast, each, field, struct_of
 from shufflelab_engine.hive.errors import HiveError
 from shufflelab_engine.hive.functions.arithmetic import exactly, number
 from shufflelab_engine.hive.functions.collections import distinct_items, sort_key
@@ -72,6 +72,11 @@ def _regr_count(fold: Fold, y: Expr, x: Expr) -> Expr:
 
 @aggregate("sum")
 def _sum(fold: Fold, value: Expr) -> Expr:
+    if types.is_text(value.type):
+        # Text that is no number adds nothing, but makes the sum 0 instead of NULL.
+        value = let(
+            value, lambda v: call("if({0} IS NULL, NULL, coalesce({1}, 0))", DOUBLE, v, number(v))
+        )
     value = number(value)
     if isinstance(kind := value.type, Decimal):
         total = fold("sum", Decimal(MAX_PRECISION, kind.scale), value, merge=_SUM)
@@ -156,17 +161,42 @@ for _formulas, _build in ((_STATISTICS, _spread), (_STATISTICS_OF_PAIRS, _statis
             AGGREGATES[_name] = Function(_name, partial(_build, _formula), given=1)
 
 
-@aggregate("percentile percentile_approx")
-def _percentile(fold: Fold, value: Expr, fractions: Expr, bins: Expr | None = None) -> Expr:
-    kind = Array(DOUBLE) if isinstance(fractions.type, Array) else DOUBLE
-    wanted = constant(fractions, kind, "The percentile")
-    if not all(
-        p is not None and 0 <= p <= 1 for p in (wanted if isinstance(wanted, list) else [wanted])
-    ):
+@aggregate("percentile")
+def _percentile(fold: Fold, value: Expr, fractions: Expr) -> Expr:
+    wanted = _fractions(fractions)
+    return fold("quantile_cont", wanted.type, cast(number(value), DOUBLE), wanted)
+
+
+@aggregate("percentile_approx")
+def _percentile_approx(fold: Fold, value: Expr, fractions: Expr, bins: Expr | None = None) -> Expr:
+    """Hive's walk up a histogram, which here has a bin for every distinct value."""
+    wanted, values = _fractions(fractions), collect_list(fold, cast(number(value), DOUBLE))
+
+    def at(ordered: Expr, fraction: Expr) -> Expr:
+        reached = call(
+            "{0}[greatest(CAST(ceil({1} * len({0})) AS BIGINT), 1)]", DOUBLE, ordered, fraction
+        )
+        below = "(list_position({0}, {2}) - 1)"
+        ties = f"(len({{0}}) + 1 - list_position(list_reverse({{0}}), {{2}}) - {below})"
+        between = (
+            f"{{0}}[{below}] + ({{1}} * len({{0}}) - {below}) * ({{2}} - {{0}}[{below}]) / {ties}"
+        )
+        return call(f"if({below} = 0, {{2}}, {between})", DOUBLE, ordered, fraction, reached)
+
+    def of(ordered: Expr) -> Expr:
+        found = at(ordered, wanted) if wanted.type == DOUBLE else each(wanted, partial(at, ordered))
+        return call("if(len({0}) > 0, {1}, NULL)", wanted.type, ordered, found)
+
+    return let(call("list_sort({0})", values.type, values), of)
+
+
+def _fractions(given: Expr) -> Literal:
+    kind = Array(DOUBLE) if isinstance(given.type, Array) else DOUBLE
+    wanted = constant(given, kind, "The percentile")
+    listed = wanted if isinstance(wanted, list) else [wanted]
+    if not listed or not all(p is not None and 0 <= p <= 1 for p in listed):
         raise HiveError("A percentile is a fraction from 0 to 1.")
-    if wanted == []:
-        return call("if({0} > 0, [], NULL)", kind, count(fold, value))
-    return fold("quantile_cont", kind, cast(number(value), DOUBLE), Literal(wanted, kind))
+    return Literal(wanted, kind)
 
 
 def _ordered_percentile(

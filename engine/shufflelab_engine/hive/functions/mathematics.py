@@ -47,7 +47,6 @@ for _name in (
     "cosh",
     "tanh",
     "exp",
-    "cbrt",
     "degrees",
     "radians",
 ):
@@ -57,6 +56,8 @@ for _name in ("asin", "acos"):
 for _name in ("ln", "log2", "log10"):
     in_sql(_name, DOUBLE, f"if({{0}} > 0, {_name}({{0}}), NULL)", DOUBLE)
 in_sql("sqrt", DOUBLE, "if({0} >= 0, sqrt({0}), NULL)", DOUBLE)
+# The C library's cube root of 27 is not quite 3.
+in_sql("cbrt", DOUBLE, "if(round(cbrt({0})) ** 3 = {0}, round(cbrt({0})), cbrt({0}))", DOUBLE)
 in_sql("pow power", DOUBLE, "pow({0}, {1})", DOUBLE, DOUBLE)
 in_sql("pi", DOUBLE, "pi()")
 in_sql("e", DOUBLE, f"'{math.e}'")

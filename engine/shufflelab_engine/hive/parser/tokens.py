@@ -26,7 +26,9 @@ KEYWORDS = sorted(
         view""".split()  # noqa: SIM905
     )
 )
-_CLAUSE_STARTS = frozenset(["limit", "sort", "cluster", "distribute", "minus", "qualify", "offset"])
+_CLAUSE_STARTS = frozenset(
+    ["limit", "sort", "cluster", "distribute", "minus", "qualify", "offset", "map", "reduce"]
+)
 _TOKEN = re.compile(
     rf"""(?:\s+|{COMMENT})*+(?:(?P<string>{STRING}) | (?P<name>{QUOTED_NAME})
     | (?P<hint>/\*\s*\+.*?\*/)

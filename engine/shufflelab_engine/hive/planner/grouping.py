@@ -214,6 +214,9 @@ def _spread_first(plan: Aggregate, combine: bool) -> Aggregate:
         halves = split_aggregate(replace(plan, child=rows))
         assert halves
         rows, plan = halves
+        # What merges partial results can merge its own.
+        items = ((c, i if i.distinct else replace(i, merge=i.function)) for c, i in plan.items)
+        plan = replace(plan, items=tuple(items))
     return replace(plan, child=rows, combine=False)
 
 

@@ -151,18 +151,15 @@ class Block:
 
     def _expand_items(self) -> Iterator[tuple[str | None, str, Node]]:
         """Each result column's table if a * gave it, its name, and its value."""
-        position = 0
-        for item in self._query.items:
+        for position, item in enumerate(self._query.items):
             node = item.expr
             if (entries := self._matching(node)) is not None:
                 yield from ((e.table, e.name, Bound(e.column, at=node.at)) for e in entries)
-                position += len(entries)
                 continue
             if len(item.names) > 1 and not _is_generator(node):
                 raise HiveError("Only a function such as explode() takes several names.", node.at)
             name = item.names[0] if item.names else _own_name(node) or f"_c{position}"
             yield None, name, self._bind(node)
-            position += 1
 
     def _matching(self, node: Node) -> list[Entry] | None:
         """The columns that a * or a regular expression in backticks stands for."""

@@ -130,6 +130,8 @@ def _change_stores(execution: Execution, parser: Parser, table: Table, spec: Spe
 
 def _with_store(table: Table, store: Store, old: Table) -> Table:
     """Files stop counting as bucketed once their rows would be read or hashed another way."""
+    if len(store.columns) > len(old.store.columns):
+        store = replace(store, first_width=old.store.first_width or len(old.store.columns))
     table = checked(replace(table, store=store))
     new, was = table.store, old.store
     same = (new.hashed_by, new.serde, table.options(new)) == (

@@ -42,6 +42,11 @@ type _Row = tuple[str, str, str]
 _HEADINGS = ("col_name", "data_type", "comment")
 _BLANK = ("", " ", " ")
 _WIDTH = 20
+_COLUMN_HEADINGS = (
+    "# " + "col_name".ljust(_WIDTH),
+    "data_type".ljust(_WIDTH),
+    "comment".ljust(_WIDTH),
+)
 
 
 @statement("describe", "desc")
@@ -64,7 +69,7 @@ def _describe(execution: Execution, parser: Parser) -> None:
     if parser.token.kind != "end":
         rows = _columns(_member(parser, replace(table, store=store)), "from deserializer")
     elif how == "formatted":
-        rows = [_padded("# col_name", *_HEADINGS[1:]), _BLANK, *_columns(store.columns)]
+        rows = [_COLUMN_HEADINGS, _BLANK, *_columns(store.columns)]
         rows += [*_partition_columns(table), *_details(execution, table, store, name)]
     else:
         from_serde = not store.bytes_as and store.serde != LAZY_SIMPLE
@@ -114,7 +119,7 @@ def _columns(columns: Sequence[Field], comment: str = "") -> list[_Row]:
 
 
 def _partition_columns(table: Table) -> list[_Row]:
-    heading = [*_section("Partition Information"), _padded("# col_name", *_HEADINGS[1:]), _BLANK]
+    heading = [*_section("Partition Information"), _COLUMN_HEADINGS, _BLANK]
     return [*heading, *_columns(table.partition_columns)] if table.partition_columns else []
 
 

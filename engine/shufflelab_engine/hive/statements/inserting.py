@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from shufflelab_engine.dataflow.expressions import Expr
-from shufflelab_engine.hive import printing, results, types
+from shufflelab_engine.hive import results, types
 from shufflelab_engine.hive.errors import HiveError, located
 from shufflelab_engine.hive.execution import Execution, Work
 from shufflelab_engine.hive.parser.queries import Parser
@@ -142,12 +142,9 @@ def _into_directory(execution: Execution, parser: Parser, source: From | None, l
     context = execution.context
     with located(parser.at):
         url = context.local(parser.string()) if local else context.location(parser.string())
-    start, store = parser.position, with_formats(parser, Store(url, ()))
-    is_plain = parser.position == start
+    store = with_formats(parser, Store(url, ()))
     relation = execution.planner.plan(_query(parser, source))
-    values: list[Expr] = list(relation.columns)
-    if is_plain and not local:
-        values = [v if types.is_primitive(v.type) else printing.as_json(v) for v in values]
+    values = relation.columns
     store = replace(store, columns=tuple(Field(f"_col{n}", v.type) for n, v in enumerate(values)))
     encoder, encoded = encoding_for(store, values, execution.configuration)
 

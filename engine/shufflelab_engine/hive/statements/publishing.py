@@ -132,7 +132,8 @@ class Destination:
         for name in names:
             old = existing.get(name) or table.new_partition(name)
             # As in Hive, a partition keeps its own columns until ALTER TABLE ... CASCADE.
-            new = replace(table.new_partition(name, old.location), columns=old.columns)
+            new = table.new_partition(name, old.location)
+            new = replace(new, columns=old.columns, first_width=old.first_width)
             if not self.overwrite:
                 if replace(old.emptied(), buckets=new.buckets) != new and any(
                     f.size for f in context.files(old)

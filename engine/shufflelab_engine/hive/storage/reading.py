@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
+from shufflelab_engine.dataflow.sources import read_in_pieces
 from shufflelab_engine.dataflow.types import BIGINT, STRING
 from shufflelab_engine.formats.columnar import Test, open_columnar
 from shufflelab_engine.formats.lines import Lines
-from shufflelab_engine.formats.misparsed import Misfit
+from shufflelab_engine.formats.misparsed import Misfit, Place
 from shufflelab_engine.hive.storage import columns
 from shufflelab_engine.hive.storage.splits import TableSplit
-from shufflelab_engine.hive.storage.text_files import read_text
+from shufflelab_engine.hive.storage.text_files import is_splittable, read_text
 from shufflelab_engine.hive.syntax import Field
 from shufflelab_engine.runtime.counters import CounterName
 from shufflelab_engine.runtime.job import Tables
@@ -35,6 +36,11 @@ class TableReader:
     tests: Sequence[Test] = ()
 
     def __call__(self, task: Task) -> Tables:
+        assert isinstance(task.split, TableSplit)
+        in_pieces = not task.split.store.bytes_as and is_splittable(task.split.store)
+        return read_in_pieces(self._read, task) if in_pieces else self._read(task)
+
+    def _read(self, task: Task) -> Tables:
         split = task.split
         assert isinstance(split, TableSplit)
         stored = [n for n in self.wanted if n < self.width]
@@ -70,7 +76,7 @@ class TableReader:
         ):
             names = columns.names_in_file(self.fields[: self.width], store, opened.schema.names)
             if absent := [self.fields[n].name for n in stored if not names[n]]:
-                _remark_on(absent[0], opened.schema.names, self.fields, file.path, task)
+                _remark_on(absent[0], opened.schema.names, self.fields, Place(file), task)
             by_name = {
                 field.name: (field, name) for field, name in zip(self.fields, names, strict=False)
             }
@@ -90,9 +96,9 @@ class TableReader:
 
 
 def _remark_on(
-    absent: str, names: Sequence[str], fields: Sequence[Field], path: str, task: Task
+    absent: str, names: Sequence[str], fields: Sequence[Field], place: Place, task: Task
 ) -> None:
     """A file that only lacks a column is older than ADD COLUMNS. One with others is misnamed."""
     if unused := {name.lower() for name in names} - {field.name for field in fields}:
         what = f"it has {', '.join(sorted(unused))}, but no column {absent}, so that is null"
-        task.output.remarks.append(Misfit("members", path, what))
+        task.output.remarks.append(Misfit("members", place, what))

@@ -31,7 +31,7 @@ def read_text(
     names = tuple(field.name for field in store.columns)
     numbers = frozenset(n for n, field in enumerate(store.columns) if types.is_number(field.type))
     declared = Declared(serde.delimiter, names, numbers, serde.has_quotes, header)
-    watch = Watch(split.file.path, declared, task.output.remarks)
+    watch = Watch(split.file, declared, task.output.remarks)
     for chunk, first, stop in _between(split.lines(task), header, skipped_lines(store, "footer")):
         watch.see(recoded := serde.recoded(chunk))
         if first >= stop:
@@ -43,6 +43,8 @@ def read_text(
         if first or stop < len(chunk):
             usual = widths[len(widths) // 2]
             widths = np.pad(widths, (first, len(chunk) - stop), constant_values=usual)
+        if store.first_width:
+            widths = np.where(widths >= store.first_width, widths.clip(len(names)), widths)
         watch.widths(widths, first)
         values = serde.values(texts, wanted)
         for position, text, value in zip(wanted, texts, values, strict=True):

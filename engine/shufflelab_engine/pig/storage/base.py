@@ -73,7 +73,7 @@ class LineLoader(Loader):
             frozenset(n for n, field in enumerate(fields) if field.type in NUMBERS),
             least_width=0 if fields else max(wanted, default=0) - self.tags,
         )
-        watch = Watch(split.file.path, self.declared(declared), task.output.remarks)
+        watch = Watch(split.file, self.declared(declared), task.output.remarks)
 
         def chunks() -> Iterator[Lines]:
             for lines in split.lines(task):

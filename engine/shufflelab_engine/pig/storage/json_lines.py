@@ -52,7 +52,7 @@ class JsonLoader(Loader):
         return Layout(declared or fields, given=given)
 
     def read(self, split: FileSplit, layout: Layout, wanted: Sequence[int], task: Task) -> Tables:
-        watch = Watch(split.file.path, Declared(None), task.output.remarks)
+        watch = Watch(split.file, Declared(None), task.output.remarks)
         names = [field.name for field in layout.given]
         for objects in _objects(split, watch, task):
             for row, members in enumerate(objects):
@@ -82,7 +82,7 @@ class JsonMapLoader(Loader):
 
     def read(self, split: FileSplit, layout: Layout, wanted: Sequence[int], task: Task) -> Tables:
         watch, kind = (
-            Watch(split.file.path, Declared(None), task.output.remarks),
+            Watch(split.file, Declared(None), task.output.remarks),
             MapType(BYTEARRAY),
         )
         for objects in _objects(split, watch, task):
