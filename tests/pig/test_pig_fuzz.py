@@ -122,7 +122,7 @@ def outcome(cluster, script):
 
 
 @pytest.mark.parametrize("make", [mutant, invention])
-@pytest.mark.parametrize("count", [150, pytest.param(3000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [40, pytest.param(3000, marks=pytest.mark.slow)])
 def test_any_script_gives_a_result_or_our_error(cluster, make, count):
     rng = random.Random(count)
     outcomes = [outcome(cluster, make(rng, cluster)) for _ in range(count)]

@@ -26,6 +26,9 @@ type Cause = Literal[
     "value",
     "blank",
     "width",
+    "order",
+    "spaces",
+    "fraction",
     "json",
     "members",
 ]
@@ -33,7 +36,7 @@ type Cause = Literal[
 _HEAD_LINES = 50
 _USUAL_DELIMITERS = (",", "\t", ";", "|", "\x01", "::", ":", " ")
 _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?[fFdDlL]?\s*|NaN|-?Infinity|\\N|")
-_DECIMAL_COMMA = re.compile(r'"?[+-]?[\d.]+,\d+"?')
+_DECIMAL_COMMA = re.compile(r'"?[+-]?\d+,(\d{1,2}|\d{4,})"?')
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,8 @@ class Misfit:
     delimiter: str | None = None
     """The one that the file seems to use."""
     field: str | None = None
+    quoted: bool = False
+    """Whether the declared format knows about quotes."""
 
     def __str__(self) -> str:
         return f"{self.place}: {self.what}."
@@ -127,6 +132,9 @@ class Watch:
                 self.add("blank", row, "the line is blank, which makes a row of nulls")
             elif b'"' in line and widths[row] > declared and not self._declared.quoted:
                 self._quotes(row)
+            elif self._declared.quoted and line.count(b'"') % 2:
+                self.add("quotes", row, "a quote is still open at the end of the line")
+                self._explained.add(row + 1)
             elif widths[row] != declared:
                 fate = "the others are null" if widths[row] < declared else "the last are dropped"
                 what = f"it has {widths[row]} field(s) where {declared} are declared, so {fate}"
@@ -135,7 +143,7 @@ class Watch:
     def unreadable(self, row: int, position: int, text: str) -> None:
         """A field of the chunk that its declared type turned into null."""
         name = self._declared.names[position]
-        row = self._line_with(text) if self._dropped is None else row + self._dropped
+        row = self._line_of(row, text)
         if text.startswith('"') and not self._declared.quoted:
             self._quotes(row)
         elif _DECIMAL_COMMA.fullmatch(text):
@@ -145,7 +153,15 @@ class Watch:
             what = f"{name} is {text[:40]!r}, which its type cannot hold, so it became null"
             self.add("value", row, what, field=name)
 
-    def _line_with(self, text: str) -> int:
+    def truncated(self, row: int, position: int, text: str) -> None:
+        """A field whose fraction a type of whole numbers cut off."""
+        name = self._declared.names[position]
+        what = f"{name} is {text[:40]!r}, and its type drops the fraction"
+        self.add("fraction", self._line_of(row, text), what, field=name)
+
+    def _line_of(self, row: int, text: str) -> int:
+        if self._dropped is not None:
+            return row + self._dropped
         assert self._lines
         at = max(self._lines.data.find(text.encode()), 0)
         return int(np.searchsorted(self._lines.bounds[0], at, "right")) - 1
@@ -166,6 +182,7 @@ class Watch:
 
     def _check_head(self, texts: Sequence[str], delimiter: str) -> None:
         declared = self._declared
+        self._check_order(texts[: declared.skipped_lines + 1], delimiter)
         self._explained.update(range(declared.skipped_lines))
         numbered = [(n, text) for n, text in enumerate(texts) if text][declared.skipped_lines :]
         if not numbered:
@@ -186,6 +203,19 @@ class Watch:
         for number, fields in rows:
             if not declared.quoted and _has_quoted_field(fields):
                 self._quotes(number)
+            elif len(fields) > 1 and not any(fields):
+                self.add("blank", number, "every field is empty, which makes a row of nulls")
+        later = [field for _, fields in rows for field in fields[1:]]
+        if len(later) > 1 and all(field.startswith(" ") for field in later):
+            self.add("spaces", rows[0][0], "the space after each delimiter is kept in its field")
+
+    def _check_order(self, texts: Sequence[str], delimiter: str) -> None:
+        names = [name.lower() for name in self._declared.names]
+        for row, text in enumerate(texts):
+            found = [field.strip().lower() for field in _split(text, delimiter, quoted=True)]
+            if len(names) > 1 and set(names) <= set(found) and found[: len(names)] != names:
+                self.add("order", row, f"the header {text[:60]!r} has the fields in other places")
+                self._hopeless = True
 
     def _better_delimiter(self, lines: Sequence[str], delimiter: str) -> str | None:
         wanted = len(self._declared.names) or self._declared.least_width
@@ -217,7 +247,9 @@ class Watch:
     def add(self, cause: Cause, row: int, what: str, **details: str) -> None:
         if not (self._hopeless or row in self._explained or cause in self._causes):
             details.setdefault("delimiter", self._declared.delimiter or "")
-            self._remarks.append(Misfit(cause, self.place(row), what, **details))
+            self._remarks.append(
+                Misfit(cause, self.place(row), what, quoted=self._declared.quoted, **details)
+            )
             self._causes.add(cause)
         self._explained.add(row)
 

@@ -12,6 +12,8 @@ def advice(misfit: Misfit) -> str:
             return "Pig reads only UTF-8: save the file as UTF-8, or convert it with iconv."
         case "delimiter" if len(misfit.delimiter or "") > 1:
             return f"LOAD it USING TextLoader(), and GENERATE FLATTEN(STRSPLIT($0, {delimiter}))."
+        case "delimiter" if misfit.quoted:
+            return f"LOAD it USING {_CSV}({delimiter})."
         case "delimiter":
             return f"LOAD it USING PigStorage({delimiter})."
         case "header":
@@ -25,6 +27,12 @@ def advice(misfit: Misfit) -> str:
             return f"Declare {field}:chararray, and GENERATE (double) REPLACE({field}, ',', '.')."
         case "value":
             return f"Declare {field}:chararray to see it, or FILTER BY {field} IS NOT NULL."
+        case "fraction":
+            return f"Declare {field}:double."
+        case "order":
+            return "Fields are taken by position: list them after AS as the header does."
+        case "spaces":
+            return "Use TRIM(field) before you compare or group it."
         case "title" | "blank":
             return "Delete the line, or FILTER BY $1 IS NOT NULL."
         case "json":

@@ -8,6 +8,7 @@ from shufflelab_engine.pig.errors import PigError
 _REDUCERS = ("default_parallel", "mapreduce.job.reduces", "mapred.reduce.tasks")
 _SPLIT_BYTES = ("mapreduce.input.fileinputformat.split.maxsize", "mapred.max.split.size")
 _BYTES_PER_REDUCER = "pig.exec.reducers.bytes.per.reducer"
+_MOST_REDUCERS = "pig.exec.reducers.max"
 _ATTEMPTS = ("mapreduce.map.maxattempts", "mapreduce.reduce.maxattempts")
 _SUFFIXES = {"GzipCodec": ".gz", "BZip2Codec": ".bz2"}
 
@@ -17,7 +18,13 @@ class Properties:
     values: dict[str, str] = field(default_factory=dict)
 
     def set(self, name: str, value: str) -> None:
-        is_number = name in (*_REDUCERS, *_SPLIT_BYTES, *_ATTEMPTS, _BYTES_PER_REDUCER)
+        is_number = name in (
+            *_REDUCERS,
+            *_SPLIT_BYTES,
+            *_ATTEMPTS,
+            _BYTES_PER_REDUCER,
+            _MOST_REDUCERS,
+        )
         if is_number and not (value.removeprefix("-").isdecimal() and len(value) < 19):
             raise PigError(1000, f"{name} must be a whole number, not '{value}'.")
         if name == "pig.datetime.default.tz" and value not in ("UTC", "GMT", "Z", "+00:00"):
@@ -55,8 +62,12 @@ class Properties:
         return _SUFFIXES[codec]
 
     def settings(self) -> Settings:
-        per_reducer = self._number(_BYTES_PER_REDUCER) or 10**9
-        return Settings(self.default_parallel, per_reducer, conf=dict(self.values))
+        return Settings(
+            reducers=self.default_parallel,
+            most_reducers=self._number(_MOST_REDUCERS) or Settings.most_reducers,
+            bytes_per_reducer=self._number(_BYTES_PER_REDUCER) or 10**9,
+            conf=dict(self.values),
+        )
 
     def _number(self, *names: str) -> int | None:
         return next((n for name in names if (n := int(self.values.get(name, 0))) > 0), None)

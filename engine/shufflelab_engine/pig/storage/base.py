@@ -80,10 +80,12 @@ class LineLoader(Loader):
                 watch.see(lines)
                 yield as_utf8(lines)
 
-        def complain(position: int, texts: pa.Array, rows: pa.Array) -> None:
-            task.count(CONVERSION_FAILED, len(rows))
-            for row in rows[:20].to_pylist() if position >= self.tags else ():
-                watch.unreadable(row, position - self.tags, texts[row].as_py())
+        def complain(position: int, texts: pa.Array, failed: pa.Array, cut: pa.Array) -> None:
+            if len(failed):
+                task.count(CONVERSION_FAILED, len(failed))
+            for report, rows in ((watch.unreadable, failed), (watch.truncated, cut)):
+                for row in rows[:20].to_pylist() if position >= self.tags else ():
+                    report(row, position - self.tags, texts[row].as_py())
 
         for records in self.records(chunks(), split, watch):
             yield layout.table(records, wanted, complain)

@@ -28,8 +28,8 @@ _NUMBERS: dict[PigType, pa.DataType] = {
     schema.DOUBLE: pa.float64(),
 }
 
-type Complaint = Callable[[int, pa.Array, pa.Array], None]
-"""Hears of a field's position, its texts, and the rows in which they are not of its type."""
+type Complaint = Callable[[int, pa.Array, pa.Array, pa.Array], None]
+"""Hears of a field's position, its texts, the rows that became null, and those that were cut."""
 
 
 class Records(Protocol):
@@ -186,9 +186,11 @@ class Layout:
             0
         ].combine_chunks()
         numbers = pc.replace_with_mask(numbers, is_odd, read)
-        if complain and read.null_count:
+        if complain:
             failed = pc.and_(numbers.is_null(), pc.greater(pc.binary_length(rest), 0))
-            complain(position, texts, pc.indices_nonzero(failed))
+            cut = pc.and_(numbers.is_valid(), pc.match_substring_regex(rest, r"\.\d*[1-9]\d*$"))
+            cut = cut if pa.types.is_integer(numbers.type) else cut[:0]
+            complain(position, texts, pc.indices_nonzero(failed), pc.indices_nonzero(cut))
         return numbers
 
 
