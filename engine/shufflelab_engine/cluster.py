@@ -3,6 +3,7 @@
 import getpass
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from shufflelab_engine.pig.session import PigSession
     from shufflelab_engine.result import Result
     from shufflelab_engine.runtime.answer import Answer
+    from shufflelab_engine.runtime.remote.executor import DaskExecutor
 
 type Function = Callable[..., Any] | None
 
@@ -33,6 +35,7 @@ class Cluster(NodeControls, StorageControls, JobControls):
 
     `home=None` is the user's lasting cluster. A home keeps the nodes and racks it was made with.
     `workers` is a number of processes, or a pool that several clusters share.
+    `dask` is a Dask client, or a scheduler's address, whose workers run the tasks instead.
     """
 
     def __init__(
@@ -53,12 +56,13 @@ class Cluster(NodeControls, StorageControls, JobControls):
                 raise ShufflelabError(f"{name} must be a whole number above 0, not {value!r}.")
         if nodes > MAX_NODES:
             raise ShufflelabError(f"A cluster can have up to {MAX_NODES:,} nodes, not {nodes:,}.")
-        if dask is not None:
-            raise ShufflelabError("Running on Dask is not supported.")
-        self._owns_executor = workers is None or isinstance(workers, int)
-        executor = WorkerPool(workers) if workers is None or isinstance(workers, int) else workers
         user = user or os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
-        self.parts = Parts(Path(home or default_home()), shape, user, seed, executor)
+        with ExitStack() as owned:
+            executor = _executor(workers, dask)
+            if executor is not workers:
+                owned.callback(executor.close)
+            self.parts = Parts(Path(home or default_home()), shape, user, seed, executor)
+            self._owned = owned.pop_all()
         self.hdfs, self.events = self.parts.hdfs, self.parts.events
 
     def mapreduce(
@@ -188,8 +192,7 @@ class Cluster(NodeControls, StorageControls, JobControls):
     def close(self) -> None:
         if installation := vars(self).pop("_installation", None):
             installation.close()
-        if self._owns_executor:
-            self.parts.executor.close()
+        self._owned.close()
         self.parts.home.close()
 
     def __enter__(self) -> Self:
@@ -212,6 +215,26 @@ class Cluster(NodeControls, StorageControls, JobControls):
             answer = run()
         notes = [event for event in events if isinstance(event, Note)]
         return Result(answer, [Job.of(one) for one in answer.runs], notes, Call(method, arguments))
+
+
+def _executor(workers: int | Executor | None, dask: object) -> Executor:
+    if dask is not None:
+        if workers is not None:
+            raise ShufflelabError("Give workers= or dask=, not both: Dask has its own workers.")
+        return connect_to_dask(dask)
+    if workers is None or (isinstance(workers, int) and workers > 0):
+        return WorkerPool(workers)
+    if isinstance(workers, int) or not hasattr(workers, "submit"):
+        raise ShufflelabError(f"workers must be a whole number above 0, not {workers!r}.")
+    return workers
+
+
+def connect_to_dask(dask: object) -> DaskExecutor:
+    try:
+        from shufflelab_engine.runtime.remote.executor import DaskExecutor
+    except ImportError as error:
+        raise ShufflelabError(f"{error}. Install Dask: pip install 'shufflelab[dask]'") from None
+    return DaskExecutor(dask)
 
 
 def default_home() -> Path:

@@ -45,7 +45,11 @@ class Parts:
             self.yarn = Yarn(self.home, self.topology, self.lifecycle)
             self.hdfs = HdfsFileSystem(self.namenode, self.topology)
             self.storage = Storage(self.hdfs)
-            self.committer = Committer(self.storage, self.events)
+            self.committer = Committer(self.storage, self.events, executor)
+
+    def run_on(self, executor: Executor) -> None:
+        """Change where tasks run. The data, the tables and the sessions stay."""
+        self.executor = self.committer.executor = self.runtime.executor = executor
 
     @cached_property
     def runtime(self) -> Runtime:

@@ -8,6 +8,8 @@ import weakref
 from contextlib import closing
 from pathlib import Path
 
+from shufflelab_engine import machines
+
 _PREFIX = "shufflelab-session-"
 
 
@@ -21,6 +23,7 @@ class SessionDirectory:
         self.path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
         lock = _lock(self.path / "lock")
         (self.path / "locked").touch()
+        machines.offered.add(str(self.path))
         self.close = weakref.finalize(self, _release, lock, self.path)
 
 
@@ -64,5 +67,6 @@ def _lock(path: Path) -> sqlite3.Connection:
 
 
 def _release(lock: sqlite3.Connection, path: Path) -> None:
+    machines.offered.discard(str(path))
     lock.close()
     shutil.rmtree(path, ignore_errors=True)

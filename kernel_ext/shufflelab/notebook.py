@@ -7,9 +7,9 @@ import threading
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from shufflelab_engine.cluster import Cluster
+from shufflelab_engine.cluster import Cluster, connect_to_dask
 from shufflelab_engine.errors import ShufflelabError
-from shufflelab_engine.runtime.pool import WorkerPool
+from shufflelab_engine.runtime.pool import Executor, WorkerPool
 
 if TYPE_CHECKING:
     from shufflelab.views.progress import Progress
@@ -28,6 +28,7 @@ class Notebook:
         self.history: dict[int, Job] = {}
         self.workers = WorkerPool()
         self.workers.warm_up()
+        self._dask: Executor | None = None
         self._current = ExitStack()
         self._progress: Progress | None = None
         self._unreported: list[Job] = []
@@ -47,6 +48,18 @@ class Notebook:
             self._switch(resources, {"home": home.path, "user": LESSON_USER} | options)
         self.cluster.hdfs.makedirs(".", exist_ok=True)
 
+    def connect(self, dask: object) -> str:
+        """Run this cluster's tasks, and later clusters', on Dask. Says where that is."""
+        executor = connect_to_dask(dask)
+        self._run_on(executor)
+        workers = executor.workers()
+        counts = f"{len(workers)} worker(s), {sum(workers.values())} thread(s)"
+        return f"Tasks run on Dask at {executor.address}: {counts}."
+
+    def disconnect(self) -> str:
+        self._run_on(None)
+        return "Tasks run on this machine."
+
     def job(self, number: int) -> Job:
         """A past job by its number, or counting back from -1."""
         numbers = list(self.history)
@@ -63,10 +76,18 @@ class Notebook:
     def _release(self) -> None:
         self._current.close()
         self.workers.close()
+        if self._dask:
+            self._dask.close()
+
+    def _run_on(self, dask: Executor | None) -> None:
+        old, self._dask = self._dask, dask
+        self.cluster.parts.run_on(dask or self.workers)
+        if old:
+            old.close()
 
     def _switch(self, resources: ExitStack, options: dict[str, Any]) -> None:
         """The old cluster goes only once the new one has opened."""
-        cluster = resources.enter_context(Cluster(workers=self.workers, **options))
+        cluster = resources.enter_context(Cluster(workers=self._dask or self.workers, **options))
         resources.enter_context(cluster.events.listening(self._on_event))
         self._current.close()
         self._current, self.history = resources.pop_all(), {}

@@ -12,6 +12,7 @@ from shufflelab_engine.commands import client
 from shufflelab_engine.commands.server import CommandServer
 from shufflelab_engine.commands.table import PROGRAMS, SCRIPTS
 from shufflelab_engine.errors import ShufflelabError
+from shufflelab_engine.lifeline import start_tied
 from shufflelab_engine.parts import Parts
 from shufflelab_engine.scratch import Scratch
 
@@ -59,13 +60,12 @@ class Installation:
         }
 
     def shell(self, line: str) -> subprocess.CompletedProcess[str]:
-        with subprocess.Popen(
+        with start_tied(
             [shutil.which("bash") or "/bin/sh", "-c", line],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env=os.environ | self.environment(),
-            start_new_session=True,
         ) as process:
             try:
                 outputs = process.communicate()

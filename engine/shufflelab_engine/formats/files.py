@@ -1,10 +1,12 @@
 """An input file that any worker can open, wherever it is stored."""
 
+import io
 import posixpath
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import BinaryIO, cast
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, cast
 
+from shufflelab_engine import machines
 from shufflelab_engine.hdfs.blocks import Block, LocatedFile
 
 
@@ -15,6 +17,10 @@ class InputFile:
     block_size: int
     located: LocatedFile | None = None
     """The file's blocks, if it is in HDFS."""
+    filesystem: Any = field(default=None, compare=False, repr=False)
+    """Otherwise its fsspec file system, or None for the kernel's own disk."""
+    stored_at: str = ""
+    """Its path there."""
 
     @property
     def name(self) -> str:
@@ -37,7 +43,8 @@ class InputFile:
     ) -> BinaryIO:
         if self.located:
             return cast(BinaryIO, self.located.open(node, on_corrupt))
-        import fsspec
-
-        filesystem, path = fsspec.url_to_fs(self.uri)
-        return cast(BinaryIO, filesystem.open(path, "rb"))
+        if self.filesystem:
+            return cast(BinaryIO, self.filesystem.open(self.stored_at, "rb"))
+        if machines.kernel:
+            return io.BufferedReader(machines.KernelFile(self.stored_at, self.size))
+        return open(self.stored_at, "rb")

@@ -1,17 +1,23 @@
 """Locations that jobs read and write: paths in HDFS, and any fsspec URL beside them."""
 
+import hashlib
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import fsspec
 
+from shufflelab_engine import machines
 from shufflelab_engine.errors import ShufflelabError, did_you_mean
+from shufflelab_engine.formats.credentials import refuse_password_in
 from shufflelab_engine.formats.files import InputFile
 from shufflelab_engine.hdfs.filesystem import URI, HdfsFileSystem
+from shufflelab_engine.scratch import Scratch
 
 _FOREIGN_URL = re.compile(r"file:|(?!hdfs:)[a-zA-Z][\w+.-]+://")
+_S3_URL = re.compile(r"(?i)s3[an]?://")
 _ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
 _LOCAL_BLOCK_SIZE = 32 * 2**20
 
@@ -28,6 +34,9 @@ class Storage:
         """The file system that a location is on, and its absolute path there."""
         if not _FOREIGN_URL.match(url):
             return self.hdfs, self.hdfs.absolute(url)
+        refuse_password_in(url)
+        if scheme := _S3_URL.match(url):
+            return _s3(url), re.sub("/+", "/", url[scheme.end() :]).strip("/")
         try:
             filesystem, path = fsspec.url_to_fs(url)
         except (ImportError, ValueError) as error:
@@ -58,7 +67,8 @@ class Storage:
         if filesystem.exists(path):
             return [(filesystem, filesystem.info(path))]
         found = filesystem.glob(path, detail=True)
-        return [(filesystem, found[name]) for name in sorted(found) if not is_hidden(name)]
+        shown = (name for name in sorted(found) if not is_hidden(name) and not name.endswith("/"))
+        return [(filesystem, found[name]) for name in shown]
 
     def _files_at(
         self, filesystem: Any, details: dict[str, Any], recursive: bool
@@ -78,11 +88,26 @@ class Storage:
 
     def _input_file(self, filesystem: Any, details: dict[str, Any]) -> InputFile:
         if filesystem is not self.hdfs:
-            uri = filesystem.unstrip_protocol(details["name"])
-            return InputFile(uri, details["size"], _LOCAL_BLOCK_SIZE)
+            return self._foreign_file(filesystem, details["name"], details["size"])
         namenode = self.hdfs.namenode
         inode = namenode.stat(details["name"])
         return InputFile(URI + inode.path, inode.size, inode.block_size, namenode.locate(inode))
+
+    def _foreign_file(self, filesystem: Any, path: str, size: int | None) -> InputFile:
+        uri = filesystem.unstrip_protocol(path)
+        if size is None or uri.startswith("memory:"):
+            # No worker can read this process's memory, or split a stream of unknown length.
+            copy = self._copies.path / hashlib.sha256(uri.encode()).hexdigest()
+            filesystem.get_file(path, str(copy))
+            return InputFile(uri, copy.stat().st_size, _LOCAL_BLOCK_SIZE, stored_at=str(copy))
+        if uri.startswith("file:"):
+            machines.offered.add(posixpath.normpath(path))
+            filesystem = None
+        return InputFile(uri, size, _LOCAL_BLOCK_SIZE, filesystem=filesystem, stored_at=path)
+
+    @cached_property
+    def _copies(self) -> Scratch:
+        return Scratch()
 
     def _hint(self, pattern: str) -> str:
         filesystem, path = self.resolve(pattern)
@@ -94,6 +119,20 @@ class Storage:
         parent, name = posixpath.split(path)
         siblings = filesystem.ls(parent, detail=False) if filesystem.isdir(parent) else []
         return did_you_mean(name, map(posixpath.basename, siblings))
+
+
+def is_s3(filesystem: Any) -> bool:
+    return "s3" in filesystem.protocol
+
+
+def _s3(url: str) -> Any:
+    try:
+        from shufflelab_engine.formats.s3 import connect
+    except ImportError as error:
+        raise ShufflelabError(
+            f"Cannot reach {url}: {error}. Install it: pip install 'shufflelab[s3]'"
+        ) from None
+    return connect()
 
 
 def is_hidden(path: str) -> bool:

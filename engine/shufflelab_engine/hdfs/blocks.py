@@ -9,11 +9,13 @@ import itertools
 import os
 import uuid
 from array import array
-from collections.abc import Buffer, Callable, Mapping
+from collections.abc import Buffer, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import google_crc32c
+
+from shufflelab_engine import machines
 
 CHECKSUM_BYTES = 64 * 1024
 
@@ -45,10 +47,18 @@ class StagedFile:
     blocks: tuple[Block, ...]
     block_size: int
     writer_node: str | None = None
+    machine: machines.Machine | None = None
+    """The Dask worker that holds `directory`, or None for the kernel's disk."""
 
     @property
     def size(self) -> int:
         return sum(block.size for block in self.blocks)
+
+    def chunks(self) -> Iterator[bytes]:
+        for block in self.blocks:
+            for at in range(0, block.size, machines.COPY_BYTES):
+                length = min(machines.COPY_BYTES, block.size - at)
+                yield machines.read(self.machine, self.directory / block.name, at, length)
 
 
 @dataclass(frozen=True)
@@ -187,9 +197,8 @@ class BlockReader(io.RawIOBase):
         last = min(block.size, end + -end % CHECKSUM_BYTES)
         for node in self._file.nearest_first(block, self._node):
             try:
-                with open(self._file.datanodes / node / block.name, "rb") as replica:
-                    replica.seek(first)
-                    data = replica.read(last - first)
+                replica = f"{self._file.datanodes}/{node}/{block.name}"
+                data = machines.read(None, replica, first, last - first)
             except FileNotFoundError:
                 continue
             if len(data) == last - first and _intact(data, block, first // CHECKSUM_BYTES):

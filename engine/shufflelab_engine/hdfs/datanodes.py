@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
+from shufflelab_engine import machines
 from shufflelab_engine.hdfs.blocks import Block, LocatedFile, StagedFile, block_label, is_intact
 from shufflelab_engine.hdfs.history import History
 from shufflelab_engine.hdfs.inodes import Inode
@@ -33,6 +34,7 @@ class DataNodes:
     def __init__(self, home: Home, topology: Topology, history: History, seed: int) -> None:
         self._home, self._topology, self._seed = home, topology, seed
         self.history, self.directory = history, home.path / "datanodes"
+        machines.offered.add(str(self.directory))
         home.create_tables(_SCHEMA)
         self.directory.mkdir(mode=0o700, exist_ok=True)
         for node in topology.nodes("core"):

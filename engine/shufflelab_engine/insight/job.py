@@ -2,7 +2,6 @@
 
 from dataclasses import fields
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
@@ -153,8 +152,8 @@ class Job:
 
     def release_shuffle(self) -> None:
         """Delete the map output to free the disk. The answer stays."""
-        for path in {segment.path for segment in self._segments()}:
-            Path(path).unlink(missing_ok=True)
+        for segment in {segment.path: segment for segment in self._segments()}.values():
+            segment.delete_file()
         self.has_shuffle = False
 
     def __repr__(self) -> str:

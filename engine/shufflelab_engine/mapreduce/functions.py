@@ -16,6 +16,7 @@ from shufflelab_engine.runtime.counters import CounterName
 from shufflelab_engine.runtime.shipping import user_traceback
 from shufflelab_engine.runtime.splits import FileSplit
 from shufflelab_engine.runtime.task import Task
+from shufflelab_engine.runtime.watchdog import probes
 
 PARAMETERS = {
     "mapper": ("key", "value"),
@@ -112,6 +113,8 @@ def emit(
 ) -> Iterator[Emitted]:
     """Call `function` on each record and gather what it yields. This is the hot loop."""
     walk = Values() if role in ("combiner", "reducer") else None
+    if walk is not None:
+        probes["values"] = walk.left
     keys, values = list[Any](), list[Any]()
     last, changes = object(), 0
     records = iter(records)

@@ -3,6 +3,8 @@
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from shufflelab_engine.mapreduce.columns import decode
 from shufflelab_engine.mapreduce.pairs import flat_values, is_constant, key_starts
 from shufflelab_engine.runtime.job import Tables
 from shufflelab_engine.runtime.layout import Integers, records_in
+from shufflelab_engine.runtime.watchdog import probes
 
 type Group = tuple[Any, Iterable[Any]]
 
@@ -21,8 +24,9 @@ _SLICE_VALUES = 2**16
 class Values:
     """The values of one key. As in Hadoop they stream past, so they can be walked only once."""
 
-    __slots__ = ("items",)
+    __slots__ = ("items", "walking")
     items: Iterable[Any] | None
+    walking: Iterator[Any]
 
     def __iter__(self) -> Iterator[Any]:
         items = self.items
@@ -32,11 +36,15 @@ class Values:
                 "Compute everything in one loop, or keep them first: values = list(values)"
             )
         self.items = None
-        return iter(items)
+        self.walking = walking = iter(items)
+        return walking
 
     def __next__(self) -> Any:
         self.items = rest = iter(self)
         return next(rest)
+
+    def left(self) -> int:
+        return length_hint(getattr(self, "walking", ()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
@@ -93,6 +101,13 @@ def _shuffled_within(counts: Integers, rng: np.random.Generator) -> Integers:
     return shuffled
 
 
+def _watched(values: list[Any]) -> Iterator[Any]:
+    """Taking a value is progress, though no code of ours runs."""
+    walking = iter(values)
+    probes["piece"] = partial(length_hint, walking)
+    return walking
+
+
 def _joined_across(
     slices: Iterator[tuple[list[Any], Iterator[list[Any]]]],
 ) -> Iterator[Iterable[Group]]:
@@ -116,5 +131,5 @@ def _joined_across(
         last = keys.pop()
         yield zip(keys, lists, strict=False)
         pieces = values_of(last, next(lists))
-        yield [(last, itertools.chain.from_iterable(pieces))]
+        yield [(last, itertools.chain.from_iterable(map(_watched, pieces)))]
         deque(pieces, maxlen=0)

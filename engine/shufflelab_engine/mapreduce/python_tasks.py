@@ -86,7 +86,7 @@ class PythonTasks:
 
     def start(self, task: Task) -> Context:
         if self.directory:
-            os.chdir(self.directory)
+            os.chdir(task.localized(self.directory))
         context = Context(task)
         if setup := self.functions.get("setup"):
             setup.call_once(context)

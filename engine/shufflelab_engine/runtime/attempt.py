@@ -7,13 +7,16 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stderr, redirect_stdout
 
+from shufflelab_engine import machines
 from shufflelab_engine.errors import ShufflelabError
+from shufflelab_engine.formats.credentials import without_secrets
 from shufflelab_engine.runtime import counters
 from shufflelab_engine.runtime.job import Mapper, Shuffle, Tables, Writer
 from shufflelab_engine.runtime.layout import count_records
 from shufflelab_engine.runtime.shipping import Parcel, user_traceback
 from shufflelab_engine.runtime.shuffle import MapOutputBuffer, fetch
 from shufflelab_engine.runtime.task import Partition, Task, TaskOutput
+from shufflelab_engine.runtime.watchdog import Limits, watchdog
 
 MAX_LOG_CHARACTERS = 100_000
 
@@ -42,8 +45,14 @@ def run_reduce(task: Task, code: Parcel, inputs: Sequence[Sequence[Partition]]) 
 
 def _attempt(task: Task, code: Parcel, work: Callable[..., None]) -> TaskOutput:
     log, started = _Log(), time.perf_counter()
+    machines.last_lost = None
     try:
-        with redirect_stdout(log), redirect_stderr(log), code.opened() as parts:
+        with (
+            watchdog.watching(Limits.from_conf(task.conf)),
+            redirect_stdout(log),
+            redirect_stderr(log),
+            code.opened() as parts,
+        ):
             work(*parts)
     except (ShufflelabError, OSError) as error:
         task.output.error = str(error)
@@ -52,7 +61,11 @@ def _attempt(task: Task, code: Parcel, work: Callable[..., None]) -> TaskOutput:
     except Exception as error:
         debugging = os.environ.get("SHUFFLELAB_DEBUG")
         task.output.error = traceback.format_exc() if debugging else user_traceback(error)
-    task.output.log, task.output.seconds = log.getvalue(), time.perf_counter() - started
+    if task.output.error is not None:
+        task.output.error = without_secrets(task.output.error)
+        task.output.unreachable = machines.last_lost
+    task.output.log = without_secrets(log.getvalue())
+    task.output.seconds = time.perf_counter() - started
     return task.output
 
 

@@ -3,16 +3,18 @@
 import hashlib
 import os
 import posixpath
-import shutil
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.events import Events, Note
-from shufflelab_engine.formats.storage import Storage
+from shufflelab_engine.formats.storage import Storage, is_s3
 from shufflelab_engine.hdfs.blocks import StagedFile, Staging
+from shufflelab_engine.runtime.pool import Executor
+from shufflelab_engine.runtime.uploads import upload_all
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS magic_outputs (uri TEXT PRIMARY KEY, fingerprint TEXT NOT NULL);
@@ -27,8 +29,8 @@ class OutputExistsError(ShufflelabError):
 class Committer:
     """Outside HDFS it only ever removes files that it wrote and that have not changed since."""
 
-    def __init__(self, storage: Storage, events: Events) -> None:
-        self._storage, self._events = storage, events
+    def __init__(self, storage: Storage, events: Events, executor: Executor) -> None:
+        self._storage, self._events, self.executor = storage, events, executor
         self._namenode = storage.hdfs.namenode
         self._home = self._namenode.home
         self._home.create_tables(_SCHEMA)
@@ -83,7 +85,8 @@ class Committer:
                 self.remove(url)
             self._namenode.make_directories(path)
             for file in files:
-                self._namenode.create(posixpath.join(path, file.name), file)
+                with self._in_the_home(file) as local:
+                    self._namenode.create(posixpath.join(path, file.name), local)
 
     def remove(self, url: str) -> None:
         """Remove a directory or file, if it exists."""
@@ -94,6 +97,16 @@ class Committer:
             self._namenode.delete(path, recursive=True)
         else:
             self._remove_ours(filesystem, path, self._ours(filesystem, path))
+
+    @contextmanager
+    def _in_the_home(self, file: StagedFile) -> Iterator[StagedFile]:
+        if not file.machine:
+            yield file
+            return
+        with self.staging() as staging:
+            for block in file.blocks:
+                file.machine.fetch(str(file.directory / block.name), staging.directory / block.name)
+            yield replace(file, directory=staging.directory, machine=None)
 
     def _publish_foreign(
         self, filesystem: Any, path: str, files: Sequence[StagedFile], overwrite: bool
@@ -106,24 +119,10 @@ class Committer:
                     f"{target} already exists and shufflelab did not write it. "
                     "Move it away, or choose another directory."
                 )
-        is_new = not filesystem.exists(path)
-        # The slow copy goes to a hidden name, so that what follows is only renames.
-        pending = posixpath.join(
-            posixpath.dirname(path) if is_new else path, f"_temporary-{uuid.uuid4().hex}"
-        )
-        try:
-            filesystem.makedirs(pending, exist_ok=True)
-            for file in files:
-                _copy_out(file, filesystem, posixpath.join(pending, file.name))
-            if is_new:
-                filesystem.mv(pending, path, recursive=True)
-            else:
-                for target, file in targets.items():
-                    filesystem.makedirs(posixpath.dirname(target), exist_ok=True)
-                    filesystem.mv(posixpath.join(pending, file.name), target)
-        finally:
-            if filesystem.exists(pending):
-                filesystem.rm(pending, recursive=True)
+        if is_s3(filesystem):
+            upload_all(filesystem, targets, replaced, self.executor)
+        else:
+            _copy_and_rename(filesystem, path, files)
         self._home.execute_many(
             "REPLACE INTO foreign_files VALUES (?, ?)",
             [(filesystem.unstrip_protocol(t), _fingerprint(filesystem.info(t))) for t in targets],
@@ -168,12 +167,30 @@ def _is_empty_directory(filesystem: Any, path: str) -> bool:
     return bool(filesystem.isdir(path)) and not filesystem.ls(path)
 
 
-def _copy_out(file: StagedFile, filesystem: Any, target: str) -> None:
-    filesystem.makedirs(posixpath.dirname(target), exist_ok=True)
-    with filesystem.open(target, "wb") as output:
-        for block in file.blocks:
-            with open(file.directory / block.name, "rb") as source:
-                shutil.copyfileobj(source, output)
+def _copy_and_rename(filesystem: Any, path: str, files: Sequence[StagedFile]) -> None:
+    """The slow copy goes to a hidden name, so that what follows is only renames."""
+    is_new = not filesystem.exists(path)
+    pending = posixpath.join(
+        posixpath.dirname(path) if is_new else path, f"_temporary-{uuid.uuid4().hex}"
+    )
+    try:
+        filesystem.makedirs(pending, exist_ok=True)
+        for file in files:
+            copy = posixpath.join(pending, file.name)
+            filesystem.makedirs(posixpath.dirname(copy), exist_ok=True)
+            with filesystem.open(copy, "wb") as output:
+                for chunk in file.chunks():
+                    output.write(chunk)
+        if is_new:
+            filesystem.mv(pending, path, recursive=True)
+            return
+        for file in files:
+            target = posixpath.join(path, file.name)
+            filesystem.makedirs(posixpath.dirname(target), exist_ok=True)
+            filesystem.mv(posixpath.join(pending, file.name), target)
+    finally:
+        if filesystem.exists(pending):
+            filesystem.rm(pending, recursive=True)
 
 
 def _fingerprint(details: dict[str, Any]) -> str:

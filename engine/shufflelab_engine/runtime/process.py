@@ -20,6 +20,7 @@ from shufflelab_engine.formats.lines import Lines, read_stream
 from shufflelab_engine.runtime.counters import CounterName
 from shufflelab_engine.runtime.script_advice import likely_cause
 from shufflelab_engine.runtime.task import Task
+from shufflelab_engine.runtime.watchdog import following
 
 _PYTHON = re.compile(r"python[\d.]*")
 _COUNTER = re.compile(r"reporter:counter:([^,]*),([^,]*),([-+]?\d{1,18})")
@@ -50,8 +51,9 @@ class Script:
                 feeder = _Feeder(chunks, cast(IO[bytes], process.stdin))
                 try:
                     # Not from offset 0, where a byte order mark would be dropped.
-                    yield from read_stream(cast(BinaryIO, process.stdout), offset=1)
-                    status = process.wait()
+                    with following(process.pid):
+                        yield from read_stream(cast(BinaryIO, process.stdout), offset=1)
+                        status = process.wait()
                 finally:
                     process.kill()
                     process.wait()
@@ -61,7 +63,7 @@ class Script:
             if feeder.error:
                 raise feeder.error
             if status and self.check:
-                raise self._failure(status, said, directory, feeder.first_line)
+                raise self._failure(status, said, directory, feeder.first_line, task)
         finally:
             shutil.rmtree(directory, ignore_errors=True)
 
@@ -69,7 +71,7 @@ class Script:
         """As on a cluster, it holds links to the shipped files and nothing else."""
         directory = task.local_path()
         directory.mkdir()
-        for file in Path(self.directory).iterdir() if self.directory else ():
+        for file in task.localized(self.directory).iterdir() if self.directory else ():
             try:
                 (directory / file.name).symlink_to(file)
             except OSError:
@@ -99,8 +101,10 @@ class Script:
                 f"on the PATH and the files shipped with {self.how_to_ship.format(program)}"
             ) from None
 
-    def _failure(self, status: int, said: str, directory: Path, first: bytes) -> ShufflelabError:
-        for private in filter(None, (self.directory, directory)):
+    def _failure(
+        self, status: int, said: str, directory: Path, first: bytes, task: Task
+    ) -> ShufflelabError:
+        for private in filter(None, (self.directory and task.localized(self.directory), directory)):
             said = said.replace(f"{private}{os.sep}./", "").replace(f"{private}{os.sep}", "")
         code = status if status > 0 else 128 - status
         lines = [

@@ -62,6 +62,9 @@ class _Recording:
     def result(self, launch: Launch) -> Outcome:
         return "succeeded"
 
+    def unfetched(self, launch: Launch) -> None:
+        return None
+
     def end(self, launch: Launch, time: float, outcome: Outcome, reason: str) -> None:
         original = (self._run.maps if launch.kind == "map" else self._run.reduces)[launch.index]
         placed = replace(original, node=launch.container.node.name, locality=locality_of(launch))

@@ -20,6 +20,7 @@ from typing import Any
 
 import cloudpickle
 
+from shufflelab_engine import machines
 from shufflelab_engine.errors import ShufflelabError
 
 _ENGINE = str(Path(__file__).parent.parent)
@@ -34,16 +35,19 @@ class Parcel:
 
     @contextmanager
     def opened(self) -> Iterator[Any]:
-        """A fresh copy of the contents, in the sender's directory and with its imports."""
+        """A fresh copy of the contents, in the sender's directory and with its imports.
+
+        A Dask worker has neither, and keeps its own.
+        """
         for name, lines in self.sources.items():
             linecache.cache[name] = (0, None, lines, name)
-        if sys.path != self.import_path:
+        if sys.path != self.import_path and not machines.kernel:
             sys.path[:] = self.import_path
             importlib.invalidate_caches()
         loaded = set(sys.modules)
         try:
             with suppress(OSError):
-                os.chdir(self.directory)
+                os.chdir(os.sep if machines.kernel else self.directory)
             yield pickle.loads(self.payload)
         finally:
             # A worker that stayed would keep the directory from being removed on Windows.
@@ -51,7 +55,7 @@ class Parcel:
             # The user may edit a helper module before the next job.
             for name in sys.modules.keys() - loaded:
                 file = getattr(sys.modules[name], "__file__", None)
-                if file and not _is_library(file):
+                if file and not is_library(file):
                     del sys.modules[name]
 
 
@@ -72,7 +76,7 @@ def pack(contents: object) -> Parcel:
 def user_traceback(error: BaseException) -> str:
     """The exception with the frames of the user's code, and none of ours."""
     frames = traceback.TracebackException.from_exception(error).stack
-    theirs = [frame for frame in frames if not _is_library(frame.filename)]
+    theirs = [frame for frame in frames if not is_library(frame.filename)]
     lines = []
     for frame in theirs[-6:]:
         is_cell = not os.path.exists(frame.filename)
@@ -89,13 +93,17 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: object) -> Any:
         # cloudpickle's own reducer loses the file name, and with it the traceback's lines.
         if isinstance(value, CodeType):
-            if not _is_library(value.co_filename):
+            if not is_library(value.co_filename):
                 self.sources[value.co_filename] = linecache.getlines(value.co_filename)
             return marshal.loads, (marshal.dumps(value),)
         return super().reducer_override(value)
 
 
+def is_engine(file: str) -> bool:
+    return file.startswith(_ENGINE)
+
+
 @functools.cache
-def _is_library(file: str) -> bool:
+def is_library(file: str) -> bool:
     roots = (_ENGINE, sysconfig.get_path("stdlib"), *site.getsitepackages(), "<frozen")
     return file.startswith(roots) or "site-packages" in file

@@ -2,15 +2,17 @@
 
 import io
 import os
+import uuid
 from collections import Counter
 from collections.abc import Buffer, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO, Literal, Protocol, cast
 
 import pyarrow as pa
 
+from shufflelab_engine import machines
 from shufflelab_engine.formats.files import InputFile
 from shufflelab_engine.hdfs.blocks import Block, StagedFile, Staging
 from shufflelab_engine.runtime import counters
@@ -50,6 +52,8 @@ class TaskOutput:
     log: str = ""
     seconds: float = 0.0
     error: str | None = None
+    unreachable: machines.Machine | None = None
+    """The machine whose loss was the error."""
 
 
 @dataclass
@@ -66,6 +70,10 @@ class Task:
     threads: int = 1
     """How many of the host's cores the attempt may use."""
     output: TaskOutput = field(default_factory=TaskOutput)
+    kernel_scratch: Path | None = None
+    """The kernel's directory for the job, where `scratch` is a Dask worker's."""
+    bytes_to_kernel: int = 0
+    """How much output a Dask worker sends to the kernel, where it is safe if the worker is lost."""
     _local_files: int = 0
 
     @property
@@ -88,6 +96,18 @@ class Task:
         self._local_files += 1
         return self.scratch / f"{self.kind[0]}{self.index}-{self.attempt}-{self._local_files}"
 
+    def localized(self, directory: str) -> Path:
+        """The job's side files, from a directory of the kernel's. A Dask worker copies it once."""
+        if not machines.kernel:
+            return Path(directory)
+        copy = self.scratch / f"side-{os.path.basename(directory)}"
+        if not copy.exists():
+            machines.kernel.fetch(directory, fresh := self.scratch / uuid.uuid4().hex)
+            # Another task may have been quicker.
+            with suppress(OSError):
+                fresh.rename(copy)
+        return copy
+
     def open(self, file: InputFile) -> BinaryIO:
         """Open an input at the nearest replica. The caller counts what it reads."""
         return file.open(self.node, self._found_corrupt)
@@ -104,19 +124,40 @@ class Task:
     @contextmanager
     def create(self, staging: Staging, name: str) -> Iterator[BinaryIO]:
         """Write an output file. It stays invisible until the front end publishes it."""
-        with staging.create(name, self.node) as writer:
+        local = replace(staging, directory=self.scratch) if machines.kernel else staging
+        with local.create(name, self.node) as writer:
             yield cast(BinaryIO, writer)
-        self.output.files.append(writer.staged)
+        file = writer.staged
+        if kernel := self._kernel_takes(file.size):
+            for block in file.blocks:
+                kernel.send(file.directory / block.name, staging.directory / block.name)
+                (file.directory / block.name).unlink()
+            file = replace(file, directory=staging.directory)
+        elif machines.here:
+            file = replace(file, machine=machines.here)
+        self.output.files.append(file)
         self.count(counters.BYTES_WRITTEN, writer.tell())
         self.count(counters.HDFS_BYTES_WRITTEN, writer.tell())
 
     def keep(self, tables: Iterable[pa.Table]) -> None:
         """Keep output rows in local space."""
-        self.output.kept.append(self.spool(tables))
+        rows = self.spool(tables)
+        if self.kernel_scratch and (kernel := self._kernel_takes(rows.size)):
+            # Dask may run one attempt twice.
+            kernel.send(Path(rows.path), sent := self.kernel_scratch / uuid.uuid4().hex)
+            rows.delete_file()
+            rows = replace(rows, path=str(sent), machine=None)
+        self.output.kept.append(rows)
 
     def spool(self, tables: Iterable[pa.Table]) -> Segment:
         with SegmentFile(self.local_path()) as file:
             return file.write(tables)
+
+    def _kernel_takes(self, size: int) -> machines.Machine | None:
+        if size > self.bytes_to_kernel:
+            return None
+        self.bytes_to_kernel -= size
+        return machines.kernel
 
     def _found_corrupt(self, block: Block, node: str) -> None:
         self.output.corrupt_replicas.add((block.id, node))

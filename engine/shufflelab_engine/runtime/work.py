@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from shufflelab_engine.cancellation import wait_for_any
 from shufflelab_engine.events import Events
+from shufflelab_engine.machines import Machine
 from shufflelab_engine.runtime import counters
 from shufflelab_engine.runtime.attempt import run_map, run_reduce
 from shufflelab_engine.runtime.pool import Executor, WorkerLostError
@@ -14,6 +15,7 @@ from shufflelab_engine.runtime.record import Attempt, AttemptEnded, JobRun
 from shufflelab_engine.runtime.shipping import pack
 from shufflelab_engine.runtime.splits import FileSplit
 from shufflelab_engine.runtime.task import Partition, Split, Task, TaskOutput
+from shufflelab_engine.runtime.watchdog import Limits
 from shufflelab_engine.yarn.applications import Application
 from shufflelab_engine.yarn.durations import map_seconds, reduce_seconds
 from shufflelab_engine.yarn.master import Launch, Outcome, locality_of
@@ -22,6 +24,8 @@ from shufflelab_engine.yarn.scheduler import Container, Locality
 from shufflelab_engine.yarn.service import LiveWorld
 
 _BYTES_WORTH_A_THREAD = 2**20
+_BYTES_TO_KERNEL = 2**30
+_MOST_FETCH_FAILURES = 10
 _LOCALITY_COUNTERS = {
     Locality.NODE: counters.DATA_LOCAL_MAPS,
     Locality.RACK: counters.RACK_LOCAL_MAPS,
@@ -61,7 +65,9 @@ class RealWork:
         self.killed: Future[None] = Future()
         self._input_bytes = sum(split.size for _, split in run.splits)
         self._begun_bytes = Counter[Kind]()
+        self._lost_machines: set[Machine] = set()
         spec = run.spec
+        Limits.from_conf(spec.conf)
         self._map_code = [pack((one.mapper, spec.shuffle, spec.writer)) for one in spec.inputs]
         self._reduce_code = pack((spec.shuffle, spec.writer))
         always = counters.OF_EVERY_JOB + (counters.OF_A_SHUFFLE if spec.shuffle else ())
@@ -78,6 +84,7 @@ class RealWork:
         node, conf = launch.container.node.name, run.spec.conf
         task = Task(run.id, kind, index, launch.number, node, run.scratch.path, conf, self._seed)
         task.threads = self._threads(kind, index)
+        task.bytes_to_kernel = _BYTES_TO_KERNEL // (run.reducers or len(run.splits))
         if kind == "map":
             side, split = run.splits[index]
             task.split = self._on_live_nodes(split)
@@ -94,6 +101,23 @@ class RealWork:
         if self.killed.done():
             return "killed"
         return "succeeded" if self._output(launch).error is None else "failed"
+
+    def unfetched(self, launch: Launch) -> dict[int, str] | None:
+        machine = self._output(launch).unreachable
+        if not machine or launch.kind == "map" or launch.number >= _MOST_FETCH_FAILURES:
+            return None
+        lost = [
+            index
+            for index, attempt in self._run.maps.items()
+            if any(
+                s.machine == machine for p in attempt.output.partitions.values() for s in p.segments
+            )
+        ]
+        if not lost and machine not in self._lost_machines:
+            return None
+        self._lost_machines.add(machine)
+        self._run.counters[counters.FAILED_SHUFFLES] += 1
+        return dict.fromkeys(lost, f"its output was lost with {machine.name}")
 
     def end(self, launch: Launch, time: float, outcome: Outcome, reason: str) -> None:
         run, is_map = self._run, launch.kind == "map"

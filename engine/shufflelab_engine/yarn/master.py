@@ -40,6 +40,9 @@ class Work(Protocol):
     def result(self, launch: Launch) -> Outcome:
         """Wait for the attempt's real end. It is "killed" if the whole job has been."""
 
+    def unfetched(self, launch: Launch) -> Mapping[int, str] | None:
+        """If a reducer failed only because map output has really gone: which maps, and why."""
+
     def end(self, launch: Launch, time: float, outcome: Outcome, reason: str) -> None: ...
 
     def lose(self, launch: Launch, reason: str) -> None:
@@ -103,6 +106,11 @@ class ApplicationMaster:
         outcome = self.work.result(launch)
         if outcome == "killed":
             self.failed = True
+            return
+        if outcome == "failed" and (lost := self.work.unfetched(launch)) is not None:
+            self._lost.update(lost)
+            self._end(launch, yarn, now, "killed", "it could not fetch a map's output")
+            self._retry(launch)
             return
         self._end(launch, yarn, now, outcome)
         if outcome == "succeeded":

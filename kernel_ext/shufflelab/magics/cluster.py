@@ -99,6 +99,8 @@ class ClusterMagics(Magics):
         %cluster new                 swap in an empty, throw-away cluster; it takes --nodes,
                                      --racks, --block-size 1KB, --replication, --user and --seed
         %cluster home                go back to your lasting cluster
+        %cluster connect ADDRESS     run tasks on Dask: a scheduler's address, or the name of a
+                                     variable that holds a Client; `disconnect` comes back
         %cluster table NAME          a Hive table's partitions and buckets
         %cluster history             past jobs; `job N` reopens one, `compare N M` shows two
         %cluster events              all that has happened to the nodes and the blocks
@@ -168,6 +170,9 @@ class ClusterMagics(Magics):
         def compare(first: int = -2, second: int = -1) -> None:
             history_view.show_comparison(notebook.job(first), notebook.job(second))
 
+        def connect(address: str) -> None:
+            print(notebook.connect(notebook.shell.user_ns.get(address, address)))
+
         methods = inspect.getmembers(type(cluster), inspect.isfunction)
         return {
             name: getattr(cluster, name)
@@ -177,6 +182,8 @@ class ClusterMagics(Magics):
             "show": lambda path=None: cluster_view.show_cluster(cluster, path and str(path)),
             "_describe": lambda: print(cluster_view.describe(cluster)),
             "home": lambda: notebook.open_lasting(),
+            "connect": connect,
+            "disconnect": lambda: print(notebook.disconnect()),
             "table": lambda name: table_view.show_table(cluster, str(name)),
             "history": lambda: history_view.show_history(notebook.history),
             "events": cluster.history,

@@ -13,6 +13,7 @@ from shufflelab_engine.commands.dfs import places
 from shufflelab_engine.commands.dfs.places import PathError, Place
 from shufflelab_engine.commands.dfs.shell import Shell
 from shufflelab_engine.errors import ShufflelabError
+from shufflelab_engine.formats.storage import is_s3
 from shufflelab_engine.hdfs.blocks import StagedFile, Staging
 from shufflelab_engine.hdfs.new_file import COPY_BYTES
 from shufflelab_engine.settings import block_size_setting, replication_setting
@@ -40,6 +41,17 @@ def replacing(target: Place) -> Iterator[BinaryIO]:
         # A device or a pipe is written to, never replaced.
         with open(target.path, "wb") as device:
             yield device
+        return
+    if is_s3(filesystem):
+        # An object appears only when its upload is complete.
+        upload = filesystem.open(target.path, "wb")
+        try:
+            yield upload
+        except BaseException:
+            upload.closed = True
+            upload.discard()
+            raise
+        upload.close()
         return
     partial = f"{os.path.dirname(target.path)}/.{uuid.uuid4().hex}._COPYING_"
     try:
