@@ -74,8 +74,9 @@ def _skew(job: Job) -> Iterator[Finding]:
         f"Reducer {reducer} got {spread.records[reducer] / total:.0%} of the records, "
         f"{spread.largest_to_mean:.1f} times the mean, and the job waits for it."
     )
-    key, records = next(iter(job.what_if().hot.get(reducer, ())), (None, 0))
-    if records < spread.records[reducer] - spread.records.mean() and records < total / 4:
+    hot = [(k, n) for k, n in job.what_if().hot.get(reducer, ()) if n >= spread.records.mean() / 4]
+    records = sum(count for _, count in hot)
+    if records < (spread.records[reducer] - spread.records.mean()) / 2:
         fix = "No one key is to blame, so try another number of reducers or another partitioner."
         yield Finding("skew", text, fix)
         return
@@ -86,7 +87,9 @@ def _skew(job: Job) -> Iterator[Finding]:
         )
     else:
         fix = "Add a combiner, drop the key, or salt it: `yield (key, offset % 8), value`."
-    text += f" The key {key!r:.60} alone is {records / total:.0%}, so more reducers will not help."
+    names = " and ".join(f"{key!r:.60}" for key, _ in hot)
+    text += f" The keys {names} alone are" if hot[1:] else f" The key {names} alone is"
+    text += f" {records / total:.0%}, and more reducers cannot divide a key."
     yield Finding("skew", text, fix)
 
 

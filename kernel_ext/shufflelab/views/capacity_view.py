@@ -40,8 +40,8 @@ def _planner(plan: Capacity) -> Any:
         "disk_tb": fraction("Disk per node, TB", plan.disk_tb, 1, 100, 1, ".1f"),
         "replication": whole("Replication", plan.replication, 1, 6),
         "erasure_coding": widgets.Dropdown(
-            options=[("none", None), *((policy, policy) for policy in policies)],
-            value=plan.erasure_coding,
+            options=[("none", ""), *((policy, policy) for policy in policies)],
+            value=plan.erasure_coding or "",
             description="Erasure coding",
             **common,
         ),
@@ -49,7 +49,7 @@ def _planner(plan: Capacity) -> Any:
         "compression": fraction("Compression", plan.compression, 1, 10, 0.5, ".1f"),
         "held_tb": fraction("Data held, TB", plan.held_tb, 0, 500, 1, ".1f"),
         "growth_tb": fraction("TB a month", plan.growth_tb, 0, 50, 0.5, ".1f"),
-        "growth_rate": fraction("Compound growth", plan.growth_rate, 0, 0.3, 0.01, ".0%"),
+        "growth_rate": fraction("Growth rate", plan.growth_rate, 0, 0.3, 0.01, ".0%"),
         "files": widgets.IntText(plan.files, description="Files", **common),
     }
     added, month = whole("Add nodes", 0, 0, 100), whole("in month", 12, 0, 120)
@@ -57,6 +57,7 @@ def _planner(plan: Capacity) -> Any:
 
     def draw() -> Html:
         options = asdict(plan) | {name: control.value for name, control in controls.items()}
+        options["erasure_coding"] = options["erasure_coding"] or None
         if added.value:
             options["additions"][month.value] = plan.additions.get(month.value, 0) + added.value
         now = capacity(**options)

@@ -44,7 +44,9 @@ def _console(cluster: Cluster, path: str | None) -> Any:
     largest = "NOT is_directory ORDER BY size DESC LIMIT ?"
     files = sorted(one.path for one in cluster.parts.namenode.inodes.where(largest, _OFFERED_FILES))
     options = [(printable(name, 80), name) for name in dict.fromkeys(filter(None, [path, *files]))]
-    file = widgets.Dropdown(options=[("no file", None), *options], value=path, description="Show")
+    file = widgets.Dropdown(
+        options=[("no file", ""), *options], value=path or "", description="Show"
+    )
     nodes = cluster.parts.topology.nodes()
     targets = [*(node.name for node in nodes), *dict.fromkeys(node.rack for node in nodes)]
     target = widgets.Dropdown(options=targets, layout={"width": "7em", "margin": "2px 2px 2px 2em"})

@@ -80,7 +80,7 @@ def spread_chart(spread: Spread, title: str, size: tuple[int, int]) -> Chart:
         boxes.append(Box(span, (0, total), BLUE, tip, note=short_number(total)))
         base = 0
         for (key, count), color in zip(spread.hot.get(reducer, ()), _HOT_COLORS, strict=False):
-            if count >= max(records) / 50:
+            if count >= max(records) / 25:
                 name = printable(key, 40)
                 tip = f"{name}: {counted(count, 'record')}"
                 boxes.append(Box(span, (base, base + count), color, tip, name))
@@ -185,7 +185,7 @@ def timeline(job: Job, replay_on: int | None = None) -> Chart:
         ends[lane : lane + 1] = [attempt.end]
         placed.append((attempt, lane))
     deepest, end = max(map(len, lanes.values()), default=1), max(a.end for a in attempts)
-    boxes = []
+    boxes = [Box((0, end), (n - 0.48, n + 0.44), GREY, opacity=0.12) for n in range(len(nodes))]
     for attempt, lane in placed:
         top = nodes.index(attempt.node) - 0.45 + 0.9 * lane / deepest
         name = task_name(attempt) + " (speculative)" * attempt.speculative

@@ -18,6 +18,7 @@ max-width:none!important;font-variant-numeric:tabular-nums}
 .sl pre{margin:4px 0!important;max-height:30em;overflow:auto;line-height:1.3}
 .sl p{margin:4px 0!important}
 .sl img,.sl svg{max-width:100%;height:auto}
+[data-jp-theme-light=false] .sl img{filter:brightness(1.3)}
 .sl-row{display:flex;flex-wrap:wrap;gap:4px 24px;align-items:flex-start}
 .sl-dim{opacity:.72}
 .sl-box{border-left:4px solid #E69F00;background:#E69F0018;padding:4px 10px;margin:6px 0;

@@ -15,10 +15,9 @@ def draw_svg(chart: Chart, ink: str, tips: bool) -> str:
         canvas.draw_box(box, tips)
     for line in chart.lines:
         points = " ".join(f"{canvas.x(x):.1f},{canvas.y(y):.1f}" for x, y in line.points)
-        dashes = ' stroke-dasharray="5 4"' if line.dashed else ""
+        stroke = 'stroke-dasharray="4 4"' if line.dashed else 'stroke-width="2"'
         canvas.parts.append(
-            f'<polyline points="{points}" fill="none" stroke="{line.color}" '
-            f'stroke-width="2"{dashes}/>'
+            f'<polyline points="{points}" fill="none" stroke="{line.color}" {stroke}/>'
         )
     canvas.draw_legend()
     width, height = chart.size

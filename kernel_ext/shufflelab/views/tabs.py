@@ -70,10 +70,11 @@ def _flow(job: Job) -> Any:
 def _partitions(job: Job) -> Any:
     actual = job.run.reducers
     opening = SUGGESTED_REDUCERS if could_spread(job) else actual
-    reducers = widgets.IntSlider(opening, 1, max(64, 2 * actual), description="Reducers")
-    salt = widgets.IntSlider(1, 1, 32, description="Salt")
-    drop = widgets.IntSlider(0, 0, 50, description="Drop hot")
-    narrow = {"indent": False, "layout": {"width": "11em", "margin": "0 0 0 2em"}}
+    short = {"style": {"description_width": "auto"}, "layout": {"width": "18em"}}
+    reducers = widgets.IntSlider(opening, 1, max(64, 2 * actual), description="Reducers", **short)
+    salt = widgets.IntSlider(1, 1, 32, description="Salt", **short)
+    drop = widgets.IntSlider(0, 0, 50, description="Drop hot", **short)
+    narrow = {"indent": False, "layout": {"width": "auto", "margin": "0 1em 0 0"}}
     combine = widgets.Checkbox(has_combiner(job.run), description="Combiner", **narrow)
     ranges = widgets.Checkbox(False, description="Range partitioner", **narrow)
 

@@ -18,7 +18,7 @@ _FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync"),
 ]
-_TIMEOUT_MS = 120_000
+_TIMEOUT_MS = 80_000
 
 
 class Lab:
@@ -40,7 +40,8 @@ class Lab:
         self.page.evaluate(script, [name, arguments])
 
     def run_all(self):
-        self.command("notebook:run-all-cells")
+        """Without waiting for them, since a test may mean to interrupt one."""
+        self.page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
 
     def cell(self, number):
         return self.page.locator(".jp-Notebook:visible .jp-CodeCell").nth(number)
