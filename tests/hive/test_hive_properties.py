@@ -30,8 +30,8 @@ class Writer:
 
     def rows(self):
         def row():
-            numbers = [self.pick([*map(str, range(n)), "NULL"]) for n in (6, 20, 3)]
-            return f"({numbers[0]}, {numbers[1]}, {self.pick(["'a'", "'b'", "''", 'NULL'])}, {numbers[2]})"
+            k, v, p = (self.pick([*range(n), "NULL"]) for n in (6, 20, 3))
+            return f"({k}, {v}, {self.pick(["'a'", "'b'", "''", 'NULL'])}, {p})"
 
         return ", ".join(row() for _ in range(self.random.randrange(1, 30)))
 
@@ -66,10 +66,12 @@ class Writer:
                 kind = self.pick(["JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"])
                 on = f"x.{key} = y.k" + self.pick(["", f" AND {self.test(self.pick('xy'), 0)}"])
                 where = self.pick(["", f"WHERE {self.test(self.pick('xy'))}"])
-                return f"SELECT x.k, y.v, x.s, y.p FROM {source()} x {kind} {source()} y ON {on} {where}"
+                joined = f"{source()} x {kind} {source()} y ON {on}"
+                return f"SELECT x.k, y.v, x.s, y.p FROM {joined} {where}"
             case 3:
                 total = self.pick(["sum(v)", "count(v)", "count(DISTINCT v)", "max(v)"])
-                return f"SELECT {key} k, {total} v, min(s) s, count(*) p FROM {source()} x GROUP BY {key}"
+                items = f"{key} k, {total} v, min(s) s, count(*) p"
+                return f"SELECT {items} FROM {source()} x GROUP BY {key}"
             case 4:
                 over = f"{self.pick(['rank()', 'sum(v)'])} OVER (PARTITION BY {key} ORDER BY v)"
                 return f"SELECT k, {over} v, s, p FROM {source()} x"

@@ -79,7 +79,8 @@ def test_customer_1045_is_in_bucket_21(cluster, days):
 
 def test_hive_3_puts_1045_in_bucket_25(hive):
     (name,) = hive("""
-        CREATE TABLE t (c INT) CLUSTERED BY (c) INTO 32 BUCKETS TBLPROPERTIES ('bucketing_version'='2');
+        CREATE TABLE t (c INT) CLUSTERED BY (c) INTO 32 BUCKETS
+        TBLPROPERTIES ('bucketing_version'='2');
         INSERT INTO t VALUES (1045); SELECT input__file__name FROM t WHERE c = 1045""")
     assert name.endswith("/000025_0")
 
@@ -106,7 +107,8 @@ def test_joins(cluster, hive):
     cluster.create_table("raw", sales(30, 64))
     hive("""
         CREATE TABLE fact CLUSTERED BY (customer) INTO 8 BUCKETS AS SELECT * FROM raw;
-        CREATE TABLE dim CLUSTERED BY (id) INTO 4 BUCKETS AS SELECT DISTINCT customer id FROM raw""")
+        CREATE TABLE dim CLUSTERED BY (id) INTO 4 BUCKETS AS SELECT DISTINCT customer id FROM raw
+    """)
     query = "SELECT day, id FROM fact JOIN dim ON customer = id"
     in_maps = cluster.hive(query)
     too_big = cluster.hive(f"SET hive.mapjoin.smalltable.filesize=100; {query}")
