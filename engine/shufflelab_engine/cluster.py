@@ -14,7 +14,7 @@ from shufflelab_engine.commands.table import run_captured
 from shufflelab_engine.control.jobs import JobControls
 from shufflelab_engine.control.nodes import NodeControls
 from shufflelab_engine.control.storage import StorageControls
-from shufflelab_engine.errors import ShufflelabError
+from shufflelab_engine.errors import ShufflelabError, briefly_interrupted
 from shufflelab_engine.events import Note
 from shufflelab_engine.hdfs.topology import MAX_NODES
 from shufflelab_engine.parts import Parts, Shape
@@ -211,7 +211,7 @@ class Cluster(NodeControls, StorageControls, JobControls):
         from shufflelab_engine.result import Call, Result
 
         events: list[object] = []
-        with self.events.listening(events.append):
+        with self.events.listening(events.append), briefly_interrupted():
             answer = run()
         notes = [event for event in events if isinstance(event, Note)]
         return Result(answer, [Job.of(one) for one in answer.runs], notes, Call(method, arguments))

@@ -1,7 +1,8 @@
 """The errors that users see."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class ShufflelabError(Exception):
@@ -10,6 +11,16 @@ class ShufflelabError(Exception):
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a traceback, whose frames would all be ours."""
         return [f"\x1b[31mShufflelabError\x1b[0m: {self}"]
+
+
+@contextmanager
+def briefly_interrupted() -> Iterator[None]:
+    """IPython shows an interrupt of this block as one line, not as the frames of the job loop."""
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        vars(interrupt)["_render_traceback_"] = lambda: ["KeyboardInterrupt: the job was stopped."]
+        raise
 
 
 def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:

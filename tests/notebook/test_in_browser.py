@@ -72,8 +72,9 @@ def test_sliders_redraw_and_the_report_survives_reopening(lab):
     lab.open("saved.ipynb")
     expect(lab.cell(1).get_by_alt_text(re.compile("^Partitions"))).to_be_visible()
     expect(lab.cell(2).get_by_text("full in 30.0 months").first).to_be_visible()
-    lab.page.wait_for_timeout(3000)
-    expect(lab.page.get_by_text("model not found")).to_be_hidden()
+    dead = lab.page.get_by_text("model not found")
+    expect(dead).to_have_count(2)
+    expect(dead.filter(visible=True)).to_have_count(0)
 
 
 def test_progress_shows_and_interrupt_stops_the_job(lab):

@@ -28,6 +28,8 @@ max-width:56em}
 .sl-chip{display:inline-block;border-radius:3px;padding:0 5px;margin:1px;white-space:pre-wrap;
 font-family:var(--jp-code-font-family,monospace);background:#8882}
 .jp-OutputArea-child:has(.sl-fallback):has(+.jp-OutputArea-child .sl-live){display:none}
+.jp-OutputArea-child:has(.sl-before-widget)+
+.jp-OutputArea-child:has(>.jupyter-widgets):not(:has(.sl-live)){display:none}
 """.replace("\n", "")
 
 

@@ -18,7 +18,9 @@ _WIDGET = "application/vnd.jupyter.widget-view+json"
 
 def show(text: str, static: Html, widget: Any = None, replaces: bool = False) -> None:
     """With `replaces`, the static view is hidden for as long as the widget lives."""
-    html = f"<style>{STYLE}</style>{page(static, css='sl-fallback' if replaces else '')}"
+    # The second class hides the "model not found" that a dead widget leaves.
+    css = "sl-fallback " * replaces + "sl-before-widget" * (widget is not None)
+    html = f"<style>{STYLE}</style>{page(static, css=css)}"
     display({"text/plain": text, "text/html": html}, raw=True)
     if widget is not None:
         widget.add_class("sl-live")
