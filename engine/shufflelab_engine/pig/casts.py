@@ -190,6 +190,9 @@ def _between_numbers(value: Value, target: Simple) -> Expr:
     if target == BOOLEAN:
         return sql("{0} <> 0", BOOLEAN, cast(value, DOUBLE)).expr
     if target in BIG_NUMBERS:
+        if target != BIGINTEGER and source in (FLOAT, DOUBLE):
+            # BigDecimal.valueOf takes the digits that a double prints.
+            return _from_text(cast(cast(value, DOUBLE), CHARARRAY), target)
         number = cast(value, INT) if source == BOOLEAN else value
         return in_python(int if target == BIGINTEGER else Decimal, target, number).expr
     if source in BIG_NUMBERS:

@@ -46,13 +46,15 @@ class Execution:
         """None of them may read what another writes."""
         committer, uris = self._runtime.committer, [self._uri(store) for store in stores]
         for store, uri in zip(stores, uris, strict=True):
-            if uris.count(uri) > 1:
-                raise PigError(6000, f"Two STOREs write to {uri}. Give each its own directory.")
-            if not store.storer.overwrites:
-                self._check_output(store)
+            with store.statement.blamed():
+                if uris.count(uri) > 1:
+                    raise PigError(6000, f"Two STOREs write to {uri}. Give each its own directory.")
+                if not store.storer.overwrites:
+                    self._check_output(store)
         names = ",".join(store.alias.name for store in stores)
         failure = 1002, f"Unable to store alias {names}"
         with (
+            stores[0].statement.blamed(),
             self._planning([store.alias for store in stores], *failure) as (planner, dataflow),
             committer.staging() as staging,
         ):

@@ -144,7 +144,7 @@ class Interpreter:
             case Syntax("assertion"):
                 defined = [definitions.assertion(syntax, statement)]
             case Syntax("store", [_, source, path, using, _]):
-                self._store(definitions.input(source, statement), unquote(path), using)
+                self._store(definitions.input(source, statement), unquote(path), using, statement)
             case Syntax("define_function", [name, function]):
                 specs = {**catalog.defined, str(name): catalog.spec(function)}
                 definitions.catalog = replace(catalog, defined=specs)
@@ -158,11 +158,11 @@ class Interpreter:
         for alias in defined:
             definitions.aliases[alias.name] = definitions.last = alias
 
-    def _store(self, alias: Alias, path: str, using: Syntax | None) -> None:
+    def _store(self, alias: Alias, path: str, using: Syntax | None, statement: Statement) -> None:
         if not path.strip():
             raise PigError(6000, "Can not create a Path from an empty string.")
         storer = instantiate(self.definitions.catalog.spec(using), STORERS)
-        store = Store(self._used(alias), self.definitions.workspace.url(path), storer)
+        store = Store(self._used(alias), self.definitions.workspace.url(path), storer, statement)
         store.plan(alias.relation)
         self._stores.append(store)
         if not self.definitions.properties.multiquery:

@@ -22,6 +22,9 @@ _FROM_SQL = {
     "not": "Put NOT first, as in NOT (x IN (1, 2)) or NOT (x MATCHES 'a.*').",
     "between": "Write x >= low AND x <= high.",
 }
+_SQL_TYPES = dict.fromkeys(("string", "varchar", "text", "str", "char"), "chararray")
+_SQL_TYPES |= {"integer": "int", "bigint": "long", "decimal": "bigdecimal", "bool": "boolean"}
+_SQL_TYPES |= {"date": "datetime", "timestamp": "datetime"}
 
 
 @functools.cache
@@ -105,6 +108,8 @@ def _unexpected_token(failure: UnexpectedToken, text: str) -> str:
     word = token.lower()
     if word in _FROM_SQL and "NAME" not in failure.expected:
         hint = f" {_FROM_SQL[word]}"
+    elif word in _SQL_TYPES and before.rstrip().endswith(":"):
+        hint = f" Pig calls this type {_SQL_TYPES[word]}."
     elif job := re.search(r"(?i)=\s*(mapreduce|native)\s*$", before):
         hint = f" {job[1].upper()} runs a Java job, which cannot run here. STREAM through a script."
     elif re.search(r"(?i)\bselect\s*$", before):

@@ -14,6 +14,7 @@ from shufflelab_engine.dataflow.plan import Plan, Project
 from shufflelab_engine.hdfs.blocks import StagedFile, Staging
 from shufflelab_engine.pig.aliases import Alias
 from shufflelab_engine.pig.relations import Relation
+from shufflelab_engine.pig.script import Statement
 from shufflelab_engine.pig.storage.base import Fields, Storer
 from shufflelab_engine.runtime.job import Tables
 from shufflelab_engine.runtime.task import Task
@@ -26,6 +27,7 @@ class Store:
     alias: Alias
     url: str
     storer: Storer
+    statement: Statement
 
     def plan(self, relation: Relation) -> Plan:
         exprs = self.storer.columns(relation.row)
