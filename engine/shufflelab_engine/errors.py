@@ -4,9 +4,14 @@ import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from shufflelab_engine.credentials import without_secrets
+
 
 class ShufflelabError(Exception):
     """A failure whose message names the cause and, where there is one, the fix."""
+
+    def __str__(self) -> str:
+        return without_secrets(super().__str__())
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a traceback, whose frames would all be ours."""

@@ -51,8 +51,10 @@ class Home:
                 f"The cluster home {self.path} has format {version}, and this shufflelab reads "
                 f"up to format {FORMAT_VERSION}. Upgrade shufflelab; the home is untouched."
             )
-        # Not WAL, because homes may be on NFS.
-        self.query("PRAGMA journal_mode = TRUNCATE")
+        # Not WAL, because homes may be on NFS. A journal that keeps its room lets a delete
+        # go through when the disk is full.
+        self.query("PRAGMA journal_mode = PERSIST")
+        self.query(f"PRAGMA journal_size_limit = {2**20}")
         self.query("PRAGMA synchronous = NORMAL")
         if version == 0:
             with self.transaction():

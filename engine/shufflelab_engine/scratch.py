@@ -1,16 +1,22 @@
 """Temporary directories that are reclaimed even when their process is killed."""
 
 import functools
+import os
 import shutil
 import sqlite3
+import sys
 import tempfile
+import time
 import weakref
-from contextlib import closing
+from contextlib import suppress
 from pathlib import Path
 
 from shufflelab_engine import machines
+from shufflelab_engine.errors import ShufflelabError
 
 _PREFIX = "shufflelab-session-"
+_GRACE_SECONDS = 3600
+MORE_SPACE = "Free some, or set TMPDIR to a directory on a larger disk and restart."
 
 
 class SessionDirectory:
@@ -30,12 +36,15 @@ class SessionDirectory:
 def abandoned_sessions(parent: Path) -> list[Path]:
     """The session directories under `parent` whose owner has died."""
     abandoned = []
-    for marker in parent.glob(f"{_PREFIX}*/locked"):
-        try:
-            with closing(_lock(marker.with_name("lock"))):
-                abandoned.append(marker.parent)
-        except sqlite3.OperationalError:
-            continue
+    for directory in parent.glob(f"{_PREFIX}*"):
+        with suppress(OSError, sqlite3.OperationalError):
+            details = directory.lstat()
+            if sys.platform != "win32" and details.st_uid != os.geteuid():
+                continue
+            # With no marker, its owner is about to lock it, or died while making or removing it.
+            if (directory / "locked").exists() or time.time() - details.st_mtime > _GRACE_SECONDS:
+                _lock(directory / "lock").close()
+                abandoned.append(directory)
     return abandoned
 
 
@@ -43,7 +52,10 @@ class Scratch:
     """Local space for one job's shuffle and result, freed when nothing refers to it."""
 
     def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(dir=_process_directory().path))
+        try:
+            self.path = Path(tempfile.mkdtemp(dir=_process_directory().path))
+        except (OSError, sqlite3.Error) as error:
+            raise ShufflelabError(f"Cannot use temporary space: {error}. {MORE_SPACE}") from None
         self.close = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
 

@@ -11,8 +11,8 @@ from fsspec.asyn import sync_wrapper
 from fsspec.config import conf
 from s3fs import S3FileSystem
 
+from shufflelab_engine.credentials import cloud_settings
 from shufflelab_engine.errors import ShufflelabError
-from shufflelab_engine.formats.credentials import cloud_settings, without_secrets
 
 _READ_AHEAD_BYTES = 2 * 2**20
 _WHERE_CREDENTIALS_GO = (
@@ -26,6 +26,15 @@ class S3(S3FileSystem):  # type: ignore[misc]
 
     def unstrip_protocol(self, name: str) -> str:
         return f"s3://{self._strip_protocol(name)}"
+
+    def check_bucket(self, path: str) -> None:
+        bucket = self.split_path(path)[0]
+        try:
+            self.call_s3(
+                "list_objects_v2", Bucket=bucket, Prefix=self.split_path(path)[1], MaxKeys=1
+            )
+        except FileNotFoundError:
+            raise ShufflelabError(f"There is no bucket {bucket}. Create it first.") from None
 
     def makedirs(self, path: str, exist_ok: bool = False) -> None:
         """Unlike s3fs, it never makes a bucket."""
@@ -45,9 +54,12 @@ class S3(S3FileSystem):  # type: ignore[misc]
         if key:
             self.call_s3("delete_object", Bucket=bucket, Key=f"{key}/")
 
-    def rm(self, path: str, recursive: bool = False, maxdepth: int | None = None) -> None:
+    def rm(
+        self, path: str | list[str], recursive: bool = False, maxdepth: int | None = None
+    ) -> None:
         """A name means itself, whatever characters it holds, and the bucket stays."""
-        names = self._objects(path, recursive)
+        paths = [path] if isinstance(path, str) else path
+        names = [name for one in paths for name in self._objects(one, recursive)]
         for first in range(0, len(names), 1000):
             self._delete_all(names[first : first + 1000])
 
@@ -127,4 +139,4 @@ def _explained(path: str) -> Iterator[None]:
         refused = isinstance(error, NoCredentialsError | PermissionError)
         advice = _WHERE_CREDENTIALS_GO if refused else ""
         text = f"Cannot reach s3://{path}: {str(error).rstrip('.')}. {advice}"
-        raise ShufflelabError(without_secrets(text.rstrip())) from None
+        raise ShufflelabError(text.rstrip()) from None

@@ -10,8 +10,8 @@ from typing import Any
 import fsspec
 
 from shufflelab_engine import machines
+from shufflelab_engine.credentials import has_password, without_secrets
 from shufflelab_engine.errors import ShufflelabError, did_you_mean
-from shufflelab_engine.formats.credentials import refuse_password_in
 from shufflelab_engine.formats.files import InputFile
 from shufflelab_engine.hdfs.filesystem import URI, HdfsFileSystem
 from shufflelab_engine.scratch import Scratch
@@ -34,7 +34,12 @@ class Storage:
         """The file system that a location is on, and its absolute path there."""
         if not _FOREIGN_URL.match(url):
             return self.hdfs, self.hdfs.absolute(url)
-        refuse_password_in(url)
+        if has_password(url):
+            # Locations are printed, and stored in the metastore and the job history.
+            raise ShufflelabError(
+                f"{without_secrets(url)} has a password in it. Put that in the environment "
+                "(for S3, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY) or in fsspec's settings."
+            )
         if scheme := _S3_URL.match(url):
             return _s3(url), re.sub("/+", "/", url[scheme.end() :]).strip("/")
         try:

@@ -4,6 +4,7 @@ from typing import Any
 
 from lark import Token, Tree
 
+from shufflelab_engine.credentials import without_secrets
 from shufflelab_engine.errors import ShufflelabError
 
 
@@ -35,4 +36,4 @@ class PigError(ShufflelabError):
     def __str__(self) -> str:
         origin = f"{self.origin}, " if self.origin else ""
         place = f"<{origin}line {self.place[0]}, column {self.place[1]}> " if self.place else ""
-        return f"ERROR {self.code}: {place}{self.message}{self.excerpt}"
+        return without_secrets(f"ERROR {self.code}: {place}{self.message}{self.excerpt}")

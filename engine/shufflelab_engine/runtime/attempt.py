@@ -1,15 +1,17 @@
 """What a worker does with a task: the diagram from class, in order."""
 
+import errno
 import io
 import os
+import shutil
 import time
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stderr, redirect_stdout
 
 from shufflelab_engine import machines
+from shufflelab_engine.credentials import without_secrets
 from shufflelab_engine.errors import ShufflelabError
-from shufflelab_engine.formats.credentials import without_secrets
 from shufflelab_engine.runtime import counters
 from shufflelab_engine.runtime.job import Mapper, Shuffle, Tables, Writer
 from shufflelab_engine.runtime.layout import count_records
@@ -17,6 +19,7 @@ from shufflelab_engine.runtime.shipping import Parcel, user_traceback
 from shufflelab_engine.runtime.shuffle import MapOutputBuffer, fetch
 from shufflelab_engine.runtime.task import Partition, Task, TaskOutput
 from shufflelab_engine.runtime.watchdog import Limits, watchdog
+from shufflelab_engine.scratch import MORE_SPACE
 
 MAX_LOG_CHARACTERS = 100_000
 
@@ -56,6 +59,8 @@ def _attempt(task: Task, code: Parcel, work: Callable[..., None]) -> TaskOutput:
             work(*parts)
     except (ShufflelabError, OSError) as error:
         task.output.error = str(error)
+        if os.strerror(errno.ENOSPC) in task.output.error:
+            task.output.error += _full_disk(task)
     except MemoryError:
         task.output.error = "The task ran out of memory."
     except Exception as error:
@@ -67,6 +72,12 @@ def _attempt(task: Task, code: Parcel, work: Callable[..., None]) -> TaskOutput:
     task.output.log = without_secrets(log.getvalue())
     task.output.seconds = time.perf_counter() - started
     return task.output
+
+
+def _full_disk(task: Task) -> str:
+    if shutil.disk_usage(task.scratch).free < 2**20:
+        return f"\nThe temporary space at {task.scratch.parents[1]} is full. {MORE_SPACE}"
+    return "\nThe disk of the cluster's home, or of the temporary space, is full."
 
 
 def _counted(tables: Tables, task: Task, name: counters.CounterName) -> Tables:

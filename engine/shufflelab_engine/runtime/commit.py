@@ -45,6 +45,8 @@ class Committer:
         """Refuse an existing output, unless a cell may replace it. Returns whether it exists."""
         filesystem, path = self._storage.resolve(url)
         if not filesystem.exists(path):
+            if is_s3(filesystem):
+                filesystem.check_bucket(path)
             return False
         uri = self._storage.uri(url)
         written = self._home.query("SELECT fingerprint FROM magic_outputs WHERE uri = ?", uri)
@@ -153,6 +155,8 @@ class Committer:
             while len(parent) >= len(path) and _is_empty_directory(filesystem, parent):
                 filesystem.rmdir(parent)
                 parent = posixpath.dirname(parent)
+        if is_s3(filesystem) and _is_empty_directory(filesystem, path):
+            filesystem.rmdir(path)
         if fresh:
             tops = {posixpath.join(path, os.path.relpath(f, path).split(os.sep)[0]) for f in fresh}
         else:

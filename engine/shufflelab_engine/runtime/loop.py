@@ -82,6 +82,8 @@ class Runtime:
             failed = isinstance(error, Exception) and not isinstance(error, JobKilledError)
             run.state, application.diagnostics = "failed" if failed else "killed", str(error)
             simulation.withdraw(master, "the job was stopped")
+            # A notebook keeps the last error, and this run with it, and the disk may be full.
+            run.scratch.close()
             raise
         finally:
             run.seconds = time.perf_counter() - started

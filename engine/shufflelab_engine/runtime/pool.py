@@ -14,8 +14,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Protocol
 
+from shufflelab_engine.credentials import cloud_settings
 from shufflelab_engine.errors import ShufflelabError
-from shufflelab_engine.formats.credentials import cloud_settings
 from shufflelab_engine.lifeline import start_tied
 
 IDLE_SECONDS = 300
