@@ -17,6 +17,7 @@ from typing import Any
 import pandas as pd
 import platformdirs
 from data import write_all
+from wide import WideWorkloads
 from workloads import Workload, Workloads
 
 from shufflelab import Cluster
@@ -50,27 +51,29 @@ def main() -> None:
     parser.add_argument(
         "--repeats", type=int, default=3, help="of a large workload; the best counts"
     )
+    parser.add_argument("--wide", action="store_true", help="every feature, on a fifth of the data")
     options = parser.parse_args()
+    options.scale /= 5 if options.wide else 1
     directory = platformdirs.user_cache_path("shufflelab") / f"benchmark-{options.scale}"
     write_all(directory, options.scale)
     os.environ["PYSPARK_PYTHON"] = sys.executable
+    # Both systems' workers import the workloads' functions.
+    here = os.path.dirname(os.path.abspath(__file__))
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [here, os.environ.get("PYTHONPATH")]))
 
-    print("| Work | shufflelab, s | Peer | Peer, s | Times faster | DuckDB, s |")
-    print("| --- | ---: | --- | ---: | ---: | ---: |")
+    print("| Work | shufflelab, s | Spark, s | Times faster | DuckDB, s |")
+    print("| --- | ---: | ---: | ---: | ---: |")
     with tempfile.TemporaryDirectory() as home:
         os.environ["SHUFFLELAB_HOME"] = home
-        if re.search(options.only, "Start and first job"):
+        if not options.wide and re.search(options.only, "Start and first job"):
             ours, peer = (_best(lambda s=s: _python(s), 3)[0] for s in (_OUR_START, _SPARK_START))
-            _print_row("Start and first job", ours, "Spark", peer)
+            _print_row("Start and first job", ours, peer)
             print(
-                f"| `%load_ext` | {min(float(_python(_LOAD_EXTENSION)) for _ in 'abc'):.3f} |||||"
+                f"| `%load_ext` | {min(float(_python(_LOAD_EXTENSION)) for _ in 'abc'):.3f} | | | |"
             )
         with Cluster() as cluster:
-            chosen = (
-                w
-                for w in Workloads(directory, cluster, _spark())
-                if re.search(options.only, w.name)
-            )
+            workloads = (WideWorkloads if options.wide else Workloads)(directory, cluster, _spark())
+            chosen = (one for one in workloads if re.search(options.only, one.name))
             ratios = [_compare(workload, options.repeats) for workload in chosen]
     if ratios:
         print(f"\nGeometric mean of the warm ratios: {statistics.geometric_mean(ratios):.1f}")
@@ -84,7 +87,7 @@ def _compare(workload: Workload, repeats: int) -> float:
         _canonical(our_answer), _canonical(their_answer), check_dtype=False, rtol=1e-9
     )
     floor = _best(workload.floor, repeats)[0] if workload.floor else None
-    _print_row(workload.name, ours, workload.peer_name, peer, floor)
+    _print_row(workload.name, ours, peer, floor)
     return peer / ours
 
 
@@ -99,13 +102,16 @@ def _best[T](run: Callable[[], T], repeats: int) -> tuple[float, T]:
 
 def _canonical(answer: pd.DataFrame) -> pd.DataFrame:
     answer = answer.set_axis(range(answer.shape[1]), axis="columns")
-    return answer.sort_values(list(answer.columns), ignore_index=True)
+    # Sums of floats differ in their last digits, so they must not decide the order.
+    return answer.sort_values(
+        list(answer.columns),
+        key=lambda column: column.round(3) if column.dtype == float else column,
+        ignore_index=True,
+    )
 
 
-def _print_row(
-    name: str, ours: float, peer_name: str, peer: float, floor: float | None = None
-) -> None:
-    cells = [name, f"{ours:.3f}", peer_name, f"{peer:.3f}", f"{peer / ours:.1f}"]
+def _print_row(name: str, ours: float, peer: float, floor: float | None = None) -> None:
+    cells = [name, f"{ours:.3f}", f"{peer:.3f}", f"{peer / ours:.1f}"]
     print("|", " | ".join([*cells, f"{floor:.3f}" if floor else ""]), "|", flush=True)
 
 

@@ -2,9 +2,6 @@
 
 import itertools
 import operator
-import shlex
-import subprocess
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,7 +55,6 @@ class Workload:
     name: str
     ours: Run
     peer: Run
-    peer_name: str = "Spark"
     floor: Run | None = None
     tiny: bool = False
 
@@ -76,7 +72,6 @@ class Workloads:
     def __init__(self, directory: Path, cluster: Cluster, spark: Any) -> None:
         self._directory, self._cluster, self._spark = directory, cluster, spark
         self._duckdb = duckdb.connect()
-        self._outputs = (f"out{n}" for n in itertools.count())
         for name in ("text.txt", "tiny.txt"):
             cluster.hdfs.put_file(str(directory / name), name)
         self._declare("five", "csv", FIVE)
@@ -91,7 +86,6 @@ class Workloads:
         yield Workload("Five-row GROUP BY, Pig", self._pig(pig), self._sql(five), tiny=True)
         yield self._word_count("Word count, with a combiner", "text.txt", combine=True)
         yield self._word_count("Word count, without", "text.txt", combine=False)
-        yield self._streaming("Streaming word count", "text.txt")
         for name, (template, pig) in QUERIES.items():
             for kind, label in (("csv", "CSV"), ("parquet", "Parquet")):
                 sql = template.format(**{table: f"{table}_{kind}" for table in TABLES})
@@ -149,29 +143,3 @@ class Workloads:
             return pd.DataFrame(counts.collect())
 
         return Workload(name, ours, spark, tiny=tiny)
-
-    def _streaming(self, name: str, file: str) -> Workload:
-        scripts = Path(__file__).parent / "streaming"
-        python = shlex.quote(sys.executable)
-
-        def frame(text: str) -> pd.DataFrame:
-            return pd.DataFrame({"line": text.splitlines()})
-
-        def ours() -> pd.DataFrame:
-            output = next(self._outputs)
-            done = self._cluster.shell(
-                f"mapred streaming -files {scripts}/mapper.py,{scripts}/reducer.py -input {file} "
-                f"-output {output} -mapper mapper.py -reducer reducer.py && "
-                f"hdfs dfs -cat {output}/part-*"
-            )
-            done.check_returncode()
-            return frame(done.stdout)
-
-        def pipe() -> pd.DataFrame:
-            line = (
-                f"unset PYTHONUNBUFFERED; {python} {scripts}/mapper.py < {self._directory / file} "
-                f"| LC_ALL=C sort | {python} {scripts}/reducer.py"
-            )
-            return frame(subprocess.check_output(line, shell=True, text=True))
-
-        return Workload(name, ours, pipe, "a pipe with sort")

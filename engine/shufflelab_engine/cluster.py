@@ -30,6 +30,13 @@ if TYPE_CHECKING:
 type Function = Callable[..., Any] | None
 
 
+class Inputs(list[object]):
+    """Several inputs of one job, like Hadoop's MultipleInputs. `context.input` tells them apart."""
+
+    def __init__(self, *sources: object) -> None:
+        super().__init__(sources)
+
+
 class Cluster(NodeControls, StorageControls, JobControls):
     """A Hadoop cluster in this process, with worker processes for its tasks.
 
@@ -88,7 +95,8 @@ class Cluster(NodeControls, StorageControls, JobControls):
         """Run Python functions as one job.
 
         `input` is paths or globs (separated by commas; `file:` for local ones), a list, a dict,
-        a DataFrame or an earlier Result. `rerun` lets the job replace an output that a cell wrote.
+        a DataFrame, an earlier Result, or `Inputs` of several of those. `rerun` lets the job
+        replace an output that a cell wrote.
         """
         from shufflelab_engine.mapreduce.python_job import PythonJob, run_python_job
         from shufflelab_engine.result import Result
@@ -98,9 +106,10 @@ class Cluster(NodeControls, StorageControls, JobControls):
         roles |= {"setup": setup, "cleanup": cleanup}
         if isinstance(splits, list):
             input, splits = splits, None
+        sources = input if isinstance(input, Inputs) else [input]
         job = PythonJob(
             {role: function for role, function in roles.items() if function is not None},
-            input.answer if isinstance(input, Result) else input,
+            [one.answer if isinstance(one, Result) else one for one in sources],
             *(output and os.fspath(output), reducers, splits),
             files=[files] if isinstance(files, str) else files,
             conf=conf or {},

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from shufflelab_engine.cluster import Cluster
+from shufflelab_engine.cluster import Cluster, Inputs
 from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.insight.capacity import capacity
 
-__all__ = ["Cluster", "ShufflelabError", "capacity"]
+__all__ = ["Cluster", "Inputs", "ShufflelabError", "capacity"]
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -31,7 +31,7 @@ class _Examples:
         submission.check_output(self.call, self._location(output))
         functions = text.count_matches(pattern, _count("group", group, 0, 99))
         counts = self._run(self._over_text("grep-search", functions, [source]))
-        sort = PythonJob(text.most_frequent_first(), counts, reducers=1, name="grep-sort")
+        sort = PythonJob(text.most_frequent_first(), [counts], reducers=1, name="grep-sort")
         self._run(sort, output)
 
     def pi(self, maps: str, samples: str) -> None:
@@ -41,7 +41,7 @@ class _Examples:
         self.call.print("".join(f"Wrote input for Map #{n}\n" for n in range(count)), end="")
         self.call.print("Starting Job")
         started, functions = time.perf_counter(), {"mapper": pi.mapper, "reducer": pi.reducer}
-        [run] = self._run(PythonJob(functions, shares, reducers=1, name="QuasiMonteCarlo")).runs
+        [run] = self._run(PythonJob(functions, [shares], reducers=1, name="QuasiMonteCarlo")).runs
         self.call.print(f"Job Finished in {time.perf_counter() - started:.3f} seconds")
         *_, inside = (total for table in run.kept_tables() for total in table["value"].to_pylist())
         estimate = (Decimal(4 * inside) / (count * size)).quantize(Decimal("1e-20"), ROUND_HALF_UP)
@@ -76,7 +76,7 @@ class _Examples:
 
     def _over_text(self, name: str, functions: dict[str, object], inputs: list[str]) -> PythonJob:
         paths = ",".join(map(self._location, inputs))
-        return PythonJob(functions, paths, encoding=text.ENCODING, name=name)
+        return PythonJob(functions, [paths], encoding=text.ENCODING, name=name)
 
     def _run(self, job: PythonJob, output: str | None = None) -> Answer:
         conf = {**self.conf, "shufflelab.combiner.check": "false"}

@@ -87,7 +87,7 @@ def _skew(job: Job) -> Iterator[Finding]:
         )
     else:
         fix = "Add a combiner, drop the key, or salt it: `yield (key, offset % 8), value`."
-    names = " and ".join(f"{key!r:.60}" for key, _ in hot)
+    names = ", ".join(f"{key!r:.60}" for key, _ in hot)
     text += f" The keys {names} alone are" if hot[1:] else f" The key {names} alone is"
     text += f" {records / total:.0%}, and more reducers cannot divide a key."
     yield Finding("skew", text, fix)

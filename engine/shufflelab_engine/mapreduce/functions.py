@@ -41,6 +41,7 @@ class Context:
         self._names: dict[tuple[str, str], CounterName] = {}
         self.conf: Mapping[str, str] = task.conf
         self.task, self.attempt, self.node = task.index, task.attempt, task.node
+        self.input: int | None = None
         split = task.split
         self.input_file = split.file.path if isinstance(split, FileSplit) else None
 

@@ -1,6 +1,6 @@
 """A Python job's output: typed pairs for the notebook, and TextOutputFormat's part files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +34,10 @@ class PairWriter:
 @dataclass(frozen=True)
 class PairRows(Rows):
     run: JobRun
+
+    def pairs(self) -> Iterator[tuple[Any, Any]]:
+        for table in self.run.kept_tables():
+            yield from zip(decode(table["key"]), decode(table["value"]), strict=True)
 
 
 def pair_rows(run: JobRun) -> PairRows:

@@ -1,5 +1,6 @@
 """Python functions as a job."""
 
+import itertools
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -35,7 +36,7 @@ _CHECK_TIMEOUT_SECONDS = 10
 class PythonJob:
     functions: Mapping[str, object]
     """By role: mapper, reducer and so on."""
-    input: object
+    inputs: Sequence[object]
     output: str | None = None
     reducers: int | None = None
     splits: int | None = None
@@ -62,11 +63,14 @@ def run_python_job(runtime: Runtime, job: PythonJob, rerun: bool = False) -> Ans
     functions = {role: UserFunction.checked(role, one) for role, one in given.items()}
     if job.output is not None:
         runtime.committer.check_output(job.output, rerun)
-    splits = make_splits(runtime.storage, job.input, job.splits, job.encoding)
+    of_inputs = [make_splits(runtime.storage, one, job.splits, job.encoding) for one in job.inputs]
+    splits = [split for some in of_inputs for split in some]
     conf = {name: str(value) for name, value in job.conf.items()}
     side_files = _gather_side_files(runtime.storage, job.files)
     directory = str(side_files.path) if side_files else None
-    tasks = PythonTasks(functions, job.encoding, directory, spill_bytes(conf) if reducers else None)
+    buffer_bytes = spill_bytes(conf) if reducers else None
+    input_ends = tuple(itertools.accumulate(map(len, of_inputs)))
+    tasks = PythonTasks(functions, job.encoding, directory, buffer_bytes, input_ends)
     shuffle = None
     if reducers:
         layout = PairLayout(

@@ -1,5 +1,6 @@
 """The map, combine and reduce steps of a Python job, as they run in a worker."""
 
+import bisect
 import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -40,6 +41,8 @@ class PythonTasks:
     """Where the side files are, if there are any."""
     spill_bytes: int | None
     """None in a map-only job."""
+    input_ends: Sequence[int]
+    """For each of the job's inputs, the number of the first map that comes after it."""
 
     def map(self, task: Task) -> Tables:
         emitted = self._run_mapper(task, self.start(task))
@@ -88,6 +91,8 @@ class PythonTasks:
         if self.directory:
             os.chdir(task.localized(self.directory))
         context = Context(task)
+        if task.kind == "map":
+            context.input = bisect.bisect_right(self.input_ends, task.index)
         if setup := self.functions.get("setup"):
             setup.call_once(context)
         return context
