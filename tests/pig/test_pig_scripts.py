@@ -85,6 +85,13 @@ def test_jython_is_python_2(pig, engine, printed):
     assert pig(script).text.startswith(f"({printed})")
 
 
+def test_a_udf_file_imports_the_module_beside_it(pig):
+    Path("udf_helper.py").write_text("def lower(text): return text.lower()")
+    Path("u.py").write_text("import udf_helper\ndef f(text): return udf_helper.lower(text)")
+    script = "REGISTER u.py USING jython AS u; o = FOREACH sales GENERATE u.f(region); DUMP o;"
+    assert pig(script).text.startswith("(n)\n(s)\n")
+
+
 def test_a_command_may_use_files(pig):
     result = pig("""DEFINE last `sort -r in > out` INPUT('in') OUTPUT('out');
         o = STREAM sales THROUGH last; DUMP o;""")
@@ -133,6 +140,10 @@ def test_run_shares_aliases_and_exec_does_not(pig):
     Path("s.pig").write_text("$name = LOAD 'sales' AS (r);")
     pig("run -param name=shared s.pig\nexec -param name=private s.pig")
     assert pig("aliases").text == "aliases: [sales, whole, shared]\n"
+
+
+def test_a_comment_may_follow_a_command(pig):
+    assert pig("DESCRIBE sales-- typed\r\n").text == "sales: {region: chararray,amount: int}\n"
 
 
 def test_file_commands(cluster, pig):

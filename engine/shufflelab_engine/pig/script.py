@@ -77,7 +77,9 @@ def statements(script: str, origin: str = "", line: int = 1) -> Iterator[Stateme
         word = _FIRST_WORD.match(script, start)
         if word and word[1].lower() in COMMANDS and (found := _COMMAND.match(script, start)):
             name, text, at = word[1].lower(), found[0], found.end()
-            if name not in ("fs", "sh"):
+            if SHORTCUTS.get(name, name) in ("dump", "describe"):
+                text = re.sub(_COMMENT, " ", text)
+            elif name not in ("fs", "sh"):
                 text = re.sub(rf"({QUOTED})|\s(?:{_COMMENT})", lambda m: m[1] or " ", text)
             yield Statement(text.strip(), line, column, SHORTCUTS.get(name, name), origin=origin)
         else:

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import inspect
+import sys
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from decimal import Decimal
@@ -48,12 +49,15 @@ def _marker(attribute: str) -> Callable[[str], Callable[[Udf], Udf]]:
 _DECORATORS = {n: _marker(n) for n in ("outputSchema", "outputSchemaFunction", "schemaFunction")}
 
 
-def load_udfs(source: bytes, path: Path | str, is_jython: bool) -> dict[str, Udf]:
+def load_udfs(source: bytes, path: Path, is_jython: bool) -> dict[str, Udf]:
     def with_pig_util(name: str, *args: Any, **options: Any) -> Any:
         if name == "pig_util":
             return SimpleNamespace(**_DECORATORS)
         return builtins.__import__(name, *args, **options)
 
+    # It may import the modules beside it, here and in the workers, which get this path.
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
     namespace: dict[str, Any] = {"__name__": "pig_udfs", "__file__": str(path)}
     namespace |= {"__builtins__": vars(builtins) | {"__import__": with_pig_util}}
     namespace |= _DECORATORS
