@@ -106,7 +106,8 @@ class Workloads:
             f"CREATE EXTERNAL TABLE {table} ({schema}) "
             f"{text if kind == 'csv' else 'STORED AS PARQUET'} LOCATION '/{table}'"
         )
-        self._spark.read.schema(schema).format(kind).load(str(path)).createTempView(table)
+        if self._spark:
+            self._spark.read.schema(schema).format(kind).load(str(path)).createTempView(table)
         options = f", columns = {columns}, header = false, auto_detect = false" * (kind == "csv")
         self._duckdb.execute(f"CREATE VIEW {table} AS FROM read_{kind}('{path}'{options})")
         if kind == "csv":

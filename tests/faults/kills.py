@@ -106,10 +106,13 @@ def kernel(name, version, victim, point, delay, report):
     steps = 0
 
     def strike():
-        for process in psutil.Process().children() if victim == "workers" else [psutil.Process()]:
-            with suppress(psutil.NoSuchProcess):
+        if victim == "kernel":
+            report.send("struck")
+            os.kill(os.getpid(), signal.SIGKILL)
+        for worker in psutil.Process().children():
+            with suppress(ProcessLookupError):
+                os.kill(worker.pid, signal.SIGKILL)
                 report.send("struck")
-                os.kill(process.pid, signal.SIGKILL)
 
     def step(event=None, _=None):
         nonlocal steps

@@ -16,6 +16,7 @@ def suite(path):
 
 
 PIG, COMMANDS = suite("pig/test_pig_cases"), suite("commands/test_recorded_cases")
+HIVE = suite("hive/test_hive_recorded")
 PIG_CASES = [
     case
     for number, case in enumerate(PIG.cases())
@@ -37,3 +38,10 @@ def test_pig(case, cluster, tmp_path, monkeypatch):
 @pytest.mark.parametrize("case", JOBS[::2], ids=lambda case: case["name"])
 def test_streaming(case, cluster, tmp_path, monkeypatch):
     COMMANDS.test_recorded(case, cluster, tmp_path, monkeypatch)
+
+
+@pytest.mark.parametrize("name", ["queries", "tables"])
+def test_hive(name, cluster):
+    [script] = [path for path in HIVE.SCRIPTS if path.stem == name]
+    cluster.hive(Path(HIVE.__file__).with_name("staff.hql").read_text())
+    HIVE.test_answers_are_hives(script, cluster, staff=None)

@@ -18,11 +18,16 @@ from shufflelab_engine.scratch import Scratch
 
 _FOREIGN_URL = re.compile(r"file:|(?!hdfs:)[a-zA-Z][\w+.-]+://")
 _S3_URL = re.compile(r"(?i)s3[an]?://")
-_ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
+_ALTERNATIVES = re.compile(r"(?<!\\)\{([^{}]*)\}")
+_MAX_ALTERNATIVES = 10_000
 _LOCAL_BLOCK_SIZE = 32 * 2**20
 
 
 class MissingInputError(ShufflelabError):
+    pass
+
+
+class TooManyAlternativesError(ShufflelabError):
     pass
 
 
@@ -58,7 +63,7 @@ class Storage:
         """The files that paths and globs name. Names that start with _ or . are skipped."""
         files: list[InputFile] = []
         for pattern in patterns:
-            matches = [found for url in _expand_braces(pattern) for found in self._match(url)]
+            matches = [found for url in expand_braces(pattern) for found in self._match(url)]
             if not matches and not missing_ok:
                 raise MissingInputError(
                     f"Input path does not exist: {self.uri(pattern)}.{self._hint(pattern)}"
@@ -149,8 +154,17 @@ def split_path_list(paths: str) -> list[str]:
     return [path for path in re.split(r",(?![^{}]*\})", paths) if path]
 
 
-def _expand_braces(pattern: str) -> list[str]:
-    if not (group := _ALTERNATIVES.search(pattern)):
-        return [pattern]
-    before, after = pattern[: group.start()], pattern[group.end() :]
-    return [url for one in group[1].split(",") for url in _expand_braces(before + one + after)]
+def expand_braces(pattern: str) -> list[str]:
+    """a{b,c} is ab and ac, in that order."""
+    done, todo = [], [pattern]
+    while todo:
+        if not (group := _ALTERNATIVES.search(one := todo.pop())):
+            done.append(one)
+            continue
+        before, after = one[: group.start()], one[group.end() :]
+        todo += [before + part + after for part in reversed(group[1].split(","))]
+        if len(done) + len(todo) > _MAX_ALTERNATIVES:
+            raise TooManyAlternativesError(
+                f"The pattern has over {_MAX_ALTERNATIVES:,} alternatives"
+            )
+    return done

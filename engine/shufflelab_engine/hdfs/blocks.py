@@ -7,10 +7,12 @@ import bisect
 import io
 import itertools
 import os
+import pickle
 import uuid
 from array import array
 from collections.abc import Buffer, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import google_crc32c
@@ -18,6 +20,7 @@ import google_crc32c
 from shufflelab_engine import machines
 
 CHECKSUM_BYTES = 64 * 1024
+MAX_BLOCKS = 100_000
 
 
 class BlockMissingError(OSError):
@@ -97,6 +100,11 @@ class BlockWriter(io.RawIOBase):
     def write(self, data: Buffer, /) -> int:
         rest = memoryview(data).cast("B")
         size = len(rest)
+        if self._written + size > MAX_BLOCKS * self._staging.block_size:
+            raise OSError(
+                f"{self._name} would have over {MAX_BLOCKS:,} blocks of "
+                f"{self._staging.block_size:,} bytes. Use a larger block size."
+            )
         while rest:
             if self._file is None:
                 self._file = (self._staging.directory / f"blk_{uuid.uuid4().hex}").open("xb")
@@ -142,6 +150,19 @@ class LocatedFile:
     blocks: tuple[Block, ...]
     racks: Mapping[str, str] = field(default_factory=dict, compare=False)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # Each of a file's splits is sent with all of its blocks, so they are pickled only once.
+        return _unpickled, (self._pickled,)
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        return pickle.dumps((self.path, str(self.datanodes), self.blocks, self.racks))
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """Each block's offset, and then the file's size."""
+        return [0, *itertools.accumulate(block.size for block in self.blocks)]
+
     def nearest_first(self, block: Block, reader: str | None) -> list[str]:
         rack = self.racks.get(reader or "")
         return sorted(block.nodes, key=lambda node: (node != reader, self.racks.get(node) != rack))
@@ -152,6 +173,12 @@ class LocatedFile:
         return BlockReader(self, node, on_corrupt)
 
 
+@lru_cache(2)
+def _unpickled(data: bytes) -> LocatedFile:
+    path, datanodes, blocks, racks = pickle.loads(data)
+    return LocatedFile(path, Path(datanodes), blocks, racks)
+
+
 class BlockReader(io.RawIOBase):
     """Checks every byte that it returns, and moves on to the next replica when one is bad."""
 
@@ -159,7 +186,7 @@ class BlockReader(io.RawIOBase):
         self, file: LocatedFile, node: str | None, on_corrupt: Callable[[Block, str], None] | None
     ) -> None:
         self._file, self._node, self._on_corrupt = file, node, on_corrupt
-        self._starts = [0, *itertools.accumulate(block.size for block in file.blocks)]
+        self._starts = file.starts
         self._position = 0
         self.size = self._starts[-1]
 

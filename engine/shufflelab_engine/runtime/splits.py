@@ -12,6 +12,7 @@ from shufflelab_engine.formats.files import InputFile
 from shufflelab_engine.runtime.segments import Segment
 from shufflelab_engine.runtime.task import Task
 
+MAX_MAPS = 500_000
 _SLOP = 1.1
 """A last piece under a tenth of a split stays with the one before it."""
 
@@ -65,9 +66,14 @@ def file_splits(
     files: Iterable[InputFile], split_size: Callable[[InputFile], int] | None = None
 ) -> list[FileSplit]:
     """FileInputFormat's splits, in file order. By default there is one for each block."""
-    splits = []
+    splits: list[FileSplit] = []
     for file in files:
         size, start = max(1, split_size(file) if split_size else file.block_size), 0
+        if len(splits) + (1 if is_compressed(file.name) else file.size // size) > MAX_MAPS:
+            raise ShufflelabError(
+                f"An input can have up to {MAX_MAPS:,} splits, and {file.path} takes it past "
+                "that. Use larger splits or blocks, or fewer files."
+            )
         while not is_compressed(file.name) and (file.size - start) / size > _SLOP:
             splits.append(FileSplit(file, start, size))
             start += size

@@ -9,12 +9,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, BinaryIO, cast
 
+from shufflelab_engine.formats.storage import TooManyAlternativesError, expand_braces
 from shufflelab_engine.hdfs.filesystem import HdfsFileSystem
 
 _URL_START = re.compile(r"[a-zA-Z][\w+.-]+://[^/]*|(?:file|hdfs):")
 _GLOB = re.compile(r"[*?\[\\]")
-_ALTERNATIVES = re.compile(r"(?<!\\)\{([^{}]*)\}")
-_MAX_ALTERNATIVES = 10_000
 
 MISSING, EXISTS = "No such file or directory", "File exists"
 IS_DIRECTORY, NOT_DIRECTORY = "Is a directory", "Is not a directory"
@@ -119,15 +118,10 @@ def matches(pattern: Place) -> list[Place]:
 
 
 def _alternatives(pattern: str) -> list[str]:
-    done, todo = [], [pattern]
-    while todo:
-        if not (group := _ALTERNATIVES.search(one := todo.pop())):
-            done.append(one)
-            continue
-        todo += [one[: group.start()] + part + one[group.end() :] for part in group[1].split(",")]
-        if len(done) + len(todo) > _MAX_ALTERNATIVES:
-            raise PathError(pattern, f"The pattern has over {_MAX_ALTERNATIVES:,} alternatives")
-    return done
+    try:
+        return expand_braces(pattern)
+    except TooManyAlternativesError as error:
+        raise PathError(pattern, str(error)) from None
 
 
 def _match(pattern: Place) -> list[Place]:
