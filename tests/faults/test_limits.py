@@ -4,6 +4,7 @@ import pytest
 
 from shufflelab import ShufflelabError
 from shufflelab_engine.formats import lines
+from shufflelab_engine.runtime.splits import file_splits
 from wordcount import mapper
 
 ONCE = {"mapreduce.map.maxattempts": 1}
@@ -35,7 +36,8 @@ def keys(count, form="n + {}"):
 PAST = {
     "reducers": (lambda c: c.mapreduce(mapper, input="in", reducers=10_001), "10,000"),
     "splits": (lambda c: c.mapreduce(mapper, input="in", splits=100_001), "100,000"),
-    "maps": (streaming("-D", "mapreduce.job.maps=600000"), "500,000"),
+    "streaming maps": (streaming("-D", "mapreduce.job.maps=600000"), "100,000"),
+    "maps": (lambda c: file_splits(c.parts.storage.input_files(["in"]), lambda _: 1), "500,000"),
     "counters": (lambda c: c.mapreduce(count_all, input=[0], conf=ONCE), "120"),
     "attempts": (streaming("-D", "mapreduce.map.maxattempts=101"), "100"),
     "container": (streaming("-D", "mapreduce.map.memory.mb=8193"), "8192"),
