@@ -82,7 +82,7 @@ class Writer:
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(3), *(pytest.param(n, marks=pytest.mark.slow) for n in range(3, 40))]
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 40))]
 )
 def test_random_queries(make_cluster, seed):
     writer = Writer(seed)

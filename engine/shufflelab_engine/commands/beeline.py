@@ -109,16 +109,14 @@ def _database(url: str) -> str | None:
 
 
 def _table(headings: Sequence[str], cells: _Cells, with_header: bool) -> Iterator[str]:
-    """A heading gets a space to spare, as in beeline."""
-    widths = [
-        max([len(name) + 1, *(len(row[n]) for row in cells)]) for n, name in enumerate(headings)
-    ]
-    rule = "+-" + "-+-".join("-" * width for width in widths) + "--+"
+    """Each column has a space to spare, as in beeline."""
+    widths = [max(map(len, column)) + 1 for column in zip(headings, *cells, strict=True)]
+    rule = "+-" + "-+-".join("-" * width for width in widths) + "-+"
     if with_header:
         centred = (f"{name:^{width}}" for name, width in zip(headings, widths, strict=True))
-        yield from (rule, f"| {' | '.join(centred)}  |")
+        yield from (rule, f"| {' | '.join(centred)} |")
     yield rule
-    yield from (f"| {' | '.join(map(str.ljust, row, widths))}  |" for row in cells)
+    yield from (f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
     yield rule
 
 

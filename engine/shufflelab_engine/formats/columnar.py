@@ -1,6 +1,5 @@
 """ORC and Parquet: files of row groups, each stored column by column with its min and max."""
 
-import datetime
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,7 +21,6 @@ _CODECS: dict[Kind, dict[str, str]] = {
 }
 _GROUP_ROWS = 2**17
 _READ_WHOLE_BYTES = 2**16
-_NANOSECOND_YEARS = range(1678, 2262)
 
 
 @dataclass(frozen=True)
@@ -150,26 +148,31 @@ class _Orc(ColumnarFile):
     def _read(self, group: int, columns: list[str]) -> pa.Table:
         if not columns:
             return pa.table({"": pa.nulls(len(self._reader.read_stripe(group)))})
-        far = [name for name in columns if self._is_beyond_nanoseconds(group, name)]
-        near = [name for name in columns if name not in far]
-        found = {name: self._microseconds(group, name) for name in far}
-        if near:
-            batch = self._file.read_stripe(group, near)
-            found |= {name: batch[name] for name in near}
-        return pa.table({name: found[name] for name in columns})
+        try:
+            return pa.table(self._file.read_stripe(group, columns)).select(columns)
+        except pa.ArrowInvalid:
+            return pa.table({name: self._with_far_timestamps(group, name) for name in columns})
 
-    def _is_beyond_nanoseconds(self, group: int, column: str) -> bool:
-        """Arrow would overflow on a timestamp such as 9999-12-31."""
-        if not pa.types.is_timestamp(self.schema.field(column).type):
-            return False
-        return any(end.year not in _NANOSECOND_YEARS for end in self._range(group, column) or ())
-
-    def _microseconds(self, group: int, column: str) -> pa.Array:
+    def _with_far_timestamps(self, group: int, column: str) -> pa.Array:
+        """Arrow reads timestamps as nanoseconds, which cannot reach 9999-12-31."""
         import pyorc
 
-        rows = pyorc.Reader(self._stream, column_names=[column]).read_stripe(group)
-        moments: list[datetime.datetime | None] = [moment for (moment,) in rows]
-        return pa.array(moments, pa.timestamp("us"))
+        try:
+            return self._file.read_stripe(group, [column])[0]
+        except pa.ArrowInvalid:
+            rows = pyorc.Reader(self._stream, column_names=[column]).read_stripe(group)
+            kind = _in_microseconds(self.schema.field(column).type)
+            return pa.array([value for (value,) in rows], kind)
+
+
+def _in_microseconds(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct((one.name, _in_microseconds(one.type)) for one in kind)
+    if pa.types.is_map(kind):
+        return pa.map_(_in_microseconds(kind.key_type), _in_microseconds(kind.item_type))
+    if pa.types.is_list(kind):
+        return pa.list_(_in_microseconds(kind.value_type))
+    return pa.timestamp("us") if pa.types.is_timestamp(kind) else kind
 
 
 def write_columnar(

@@ -40,7 +40,6 @@ PLAIN: dict[type, Type] = {
     datetime.date: DATE,
 }
 ARROW: dict[Type, pa.DataType] = {
-    NULL: pa.null(),
     BOOLEAN: pa.bool_(),
     TINYINT: pa.int8(),
     SMALLINT: pa.int16(),
@@ -58,6 +57,7 @@ _FROM_ARROW: dict[pa.DataType, Type] = {
     **{arrow: kind for kind, arrow in ARROW.items()},
     **dict.fromkeys([pa.large_string(), pa.string_view()], STRING),
     **dict.fromkeys([pa.large_binary(), pa.binary_view()], BINARY),
+    pa.null(): NULL,
     pa.uint8(): SMALLINT,
     pa.uint16(): INT,
     pa.uint32(): BIGINT,

@@ -203,7 +203,7 @@ def _ordered_percentile(
     function: str, fold: Fold, value: Expr, fraction: Expr, descending: Expr | None = None
 ) -> Expr:
     sign = "-" if descending and constant_value(descending) else "+"
-    share = Literal(constant(fraction, DOUBLE, "The percentile"), DOUBLE)
+    share = _fractions(cast(fraction, DOUBLE))
     signed = call(f"{sign}{{0}}", DOUBLE, cast(number(value), DOUBLE))
     return call(f"0 {sign} {{0}}", DOUBLE, fold(function, DOUBLE, signed, share))
 

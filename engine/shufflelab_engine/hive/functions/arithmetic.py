@@ -204,7 +204,7 @@ for _name, _template in {
     "^": "xor({0}, {1})",
     "~": "~{0}",
 }.items():
-    SCALARS[_name] = Function(_name, partial(_bitwise, _template))
+    SCALARS[_name] = Function(_name, partial(_bitwise, _template), 0, "a" if _name == "~" else "ab")
 
 
 def _shift(template: str, value: Expr, places: Expr) -> Expr:

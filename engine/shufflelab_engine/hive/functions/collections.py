@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from shufflelab_engine.dataflow.expressions import Expr, Literal, call, let
+from shufflelab_engine.dataflow.expressions import Expr, call, let
 from shufflelab_engine.dataflow.types import (
     BIGINT,
     BINARY,
@@ -74,11 +74,11 @@ def _index(collection: Expr, key: Expr) -> Expr:
 def member(struct: Expr, name: Expr) -> Expr:
     if isinstance(struct.type, Array):
         return each(struct, lambda item: member(item, name))
-    assert isinstance(name, Literal)
+    wanted = constant(name, STRING, "A field's name")
     names = [one for one, _ in of_type(struct, Struct).fields]
-    if name.value not in names:
-        raise HiveError(f"The struct has no field {name.value}.{did_you_mean(name.value, names)}")
-    return field(struct, names.index(name.value))
+    if wanted not in names:
+        raise HiveError(f"The struct has no field {wanted}.{did_you_mean(str(wanted), names)}")
+    return field(struct, names.index(wanted))
 
 
 @scalar("size")
@@ -115,7 +115,9 @@ def _sort_array(items: Expr) -> Expr:
 
 @scalar("sort_array_by")
 def _sort_array_by(structs: Expr, first_field: Expr, *more_fields_and_order: Expr) -> Expr:
-    names = [constant(n, STRING, "A field").lower() for n in (first_field, *more_fields_and_order)]
+    names = [
+        str(constant(n, STRING, "A field")).lower() for n in (first_field, *more_fields_and_order)
+    ]
     order = names.pop() if len(names) > 1 and names[-1] in ("asc", "desc") else "asc"
 
     def key(struct: Expr) -> Expr:
@@ -152,14 +154,17 @@ def _array_max(items: Expr) -> Expr:
 @scalar("array_slice")
 def _array_slice(items: Expr, start: Expr, length: Expr) -> Expr:
     template = "if({1} < 0, [], list_slice({0}, {1} + 1, {1} + {2}))"
-    return call(template, of_type(items, Array), items, cast(start, BIGINT), cast(length, BIGINT))
+    start, length = (cast(cast(number, INT), BIGINT) for number in (start, length))
+    return call(template, of_type(items, Array), items, start, length)
 
 
 @scalar("array_join")
 def _array_join(items: Expr, separator: Expr, for_null: Expr | None = None) -> Expr:
-    template = "array_to_string(list_transform({0}, lambda x: coalesce(x, {2})), {1})"
-    texts = (cast(text, STRING) for text in (separator, for_null or types.null()))
-    return call(template, STRING, cast(items, Array(STRING)), *texts)
+    texts = cast(items, Array(STRING))
+    instead = cast(for_null or types.null(), STRING)
+    kept = "list_filter(list_transform({0}, lambda x: coalesce(x, {1})), lambda x: x IS NOT NULL)"
+    joined = SCALARS["concat_ws"](separator, call(kept, Array(STRING), texts, instead))
+    return call("if({0} IS NULL, NULL, {1})", STRING, texts, joined)
 
 
 @scalar("array_remove")

@@ -76,7 +76,7 @@ for _unit in ("year", "quarter", "month", *_SECONDS_IN):
     SCALARS[f"floor_{_unit}"] = Function(f"floor_{_unit}", partial(_floor, _unit))
 
 
-@scalar("interval")
+@scalar("<interval>")
 def _interval(amount: Expr, unit: Expr) -> Expr:
     assert isinstance(unit, Literal)
     if " to " in unit.value:

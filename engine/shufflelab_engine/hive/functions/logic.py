@@ -172,7 +172,7 @@ def _members(row: Expr) -> Sequence[Expr]:
 def _like(text: Expr, pattern: Expr, escape: Expr | None = None) -> Expr:
     text, pattern = cast(text, STRING), cast(pattern, STRING)
     if escape:
-        return call("{0} LIKE {1} ESCAPE {2}", BOOLEAN, text, pattern, escape)
+        return call("{0} LIKE {1} ESCAPE {2}", BOOLEAN, text, pattern, cast(escape, STRING))
     if isinstance(pattern, Literal) and "\\" not in (pattern.value or ""):
         return call("{0} LIKE {1}", BOOLEAN, text, pattern)
     # A backslash escapes only _ and %.

@@ -1,12 +1,14 @@
 """mask and its variants, which hide letters and digits."""
 
 import datetime
+import re
 from functools import partial
 
 from shufflelab_engine.dataflow.expressions import Expr, call
 from shufflelab_engine.dataflow.types import DATE, STRING
 from shufflelab_engine.hive import types
 from shufflelab_engine.hive.casts import cast
+from shufflelab_engine.hive.errors import HiveError
 from shufflelab_engine.hive.functions.registry import SCALARS, Function, constant, python, scalar
 
 _DEFAULTS = ("X", "x", "n", "-1", "1", "1", "0", "1")
@@ -15,11 +17,11 @@ _DEFAULTS = ("X", "x", "n", "-1", "1", "1", "0", "1")
 
 def _mask(part: str, value: Expr, *options: Expr) -> Expr:
     given = [constant(option, STRING, "A mask's option") for option in options]
-    count = max(int(given.pop(0)), 0) if part and given else 4
+    count = max(_whole(given.pop(0)), 0) if part and given else 4
     masks = [one or default for one, default in zip([*given, *[None] * 8], _DEFAULTS, strict=False)]
     hidden = partial(_is_hidden, part, count)
     if value.type == DATE:
-        day, month, year = map(int, masks[5:])
+        day, month, year = map(_whole, masks[5:])
         return python(partial(_mask_date, day, month, year), DATE, value)
     if types.is_integer(value.type):
         digits = python(partial(_mask_number, hidden, masks[4]), STRING, value)
@@ -39,6 +41,12 @@ def _mask_hash(value: Expr) -> Expr:
     return (
         call("sha256({0})", STRING, value) if types.is_text(value.type) else types.null(value.type)
     )
+
+
+def _whole(option: str | None) -> int:
+    if not re.fullmatch(r"-?[0-9]{1,4}", option or ""):
+        raise HiveError(f"This mask needs a whole number, not {option}.")
+    return int(option or 0)
 
 
 def _is_hidden(part: str, count: int, position: int, length: int) -> bool:

@@ -41,14 +41,16 @@ def _histogram(most: int, values: list[float]) -> list[tuple[float, float]] | No
 
 @aggregate("ngrams")
 def _ngrams(fold: Fold, words: Expr, n: Expr, top: Expr, precision: Expr | None = None) -> Expr:
-    return _most_frequent(fold, words, [None] * constant(n, INT, "The n-gram's length"), top)
+    return _most_frequent(
+        fold, words, [None] * min(constant(n, INT, "The n-gram's length") or 0, 1000), top
+    )
 
 
 @aggregate("context_ngrams")
 def _context_ngrams(
     fold: Fold, words: Expr, context: Expr, top: Expr, precision: Expr | None = None
 ) -> Expr:
-    return _most_frequent(fold, words, constant(context, Array(STRING), "The context"), top)
+    return _most_frequent(fold, words, constant(context, Array(STRING), "The context") or [], top)
 
 
 def _most_frequent(fold: Fold, words: Expr, context: list[str | None], top: Expr) -> Expr:

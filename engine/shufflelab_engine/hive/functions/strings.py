@@ -142,7 +142,7 @@ def _substr(text: Expr, start: Expr, length: Expr | None = None) -> Expr:
     if text.type == BINARY:
         return python(_part_of_bytes, BINARY, text, start, length)
     template = (
-        "if({2} <= 0 OR -{1} > length({0}), left({0}, 0), substr({0}, if({1} = 0, 1, {1}), {2}))"
+        "if({2} <= 0 OR {1} < -length({0}), left({0}, 0), substr({0}, if({1} = 0, 1, {1}), {2}))"
     )
     if all(isinstance(n, Literal) and (n.value or 0) > 0 for n in (start, length)):
         template = "substr({0}, {1}, {2})"

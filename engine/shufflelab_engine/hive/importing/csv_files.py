@@ -33,6 +33,9 @@ def read_csv(text: str, path: str, reading: Reading, note: Callable[[str], None]
     head = _head(text, delimiter, skipped)
     if not head:
         raise ShufflelabError(f"{path} is empty.")
+    if (later := head[0][1][1:]) and all(field.startswith(" ") for field in later):
+        text = _without_initial_spaces(text, delimiter)
+        head = _head(text, delimiter, skipped)
     if reading.skip_lines is None and (titles := _titles(head)):
         note(
             f"{path}: skipped {titles} line(s) above the table, from "
@@ -57,7 +60,7 @@ def read_csv(text: str, path: str, reading: Reading, note: Callable[[str], None]
             raise ShufflelabError(f"{place(row)}: the header is there again. Delete that line.")
     names = column_names(headings if has_header else [""] * len(headings))
     declared = dict(zip(column_names(list(reading.types)), reading.types.values(), strict=True))
-    columns, kept, given = list[pa.Array](), list[str](), column_names(reading.columns or ())
+    columns, kept, given = list[Cells](), list[str](), column_names(reading.columns or ())
     for number, column in enumerate(rows.columns):
         # A delimiter at the end of every line makes no column.
         if (
@@ -67,10 +70,19 @@ def read_csv(text: str, path: str, reading: Reading, note: Callable[[str], None]
         ):
             continue
         name = given[len(kept)] if len(kept) < len(given) else names[number]
-        cells = Cells(column.combine_chunks(), name, reading, place, note)
-        columns.append(cells.as_text() if name in declared else cells.values())
+        columns.append(Cells(column.combine_chunks(), name, reading, place, note))
         kept.append(name)
-    return pa.Table.from_arrays(columns, kept)
+    marks = {cells.decimal_marks for cells in columns if cells.name not in declared} & {".", ","}
+    # Where semicolons part the fields, commas usually mark the decimals.
+    likely = "".join(marks) or ".," * (delimiter == ";")
+    arrays = [c.as_text() if c.name in declared else c.values(likely) for c in columns]
+    return pa.Table.from_arrays(arrays, kept)
+
+
+def _without_initial_spaces(text: str, delimiter: str) -> str:
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    csv.writer(tidy := io.StringIO(), delimiter=delimiter).writerows(rows)
+    return tidy.getvalue()
 
 
 def _records(text: str, delimiter: str, skipped: int) -> Iterator[_Record]:
@@ -140,7 +152,7 @@ def _all_rows(text: str, path: str, delimiter: str, first_line: int, width: int)
             pa.BufferReader(data),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2**26),
             arrow_csv.ParseOptions(
-                delimiter, newlines_in_values=True, invalid_row_handler=on_odd_row
+                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_odd_row
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )

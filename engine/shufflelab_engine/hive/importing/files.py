@@ -55,7 +55,7 @@ def _text(file: InputFile, path: str, encoding: str) -> str:
         ) from None
     if "\0" in text[:1000]:
         raise ShufflelabError(
-            f"{path} is not {encoding} text. If it is UTF-16, pass encoding='utf-16-le'."
+            f"{path} holds NUL bytes, as text does not. If it is UTF-16, pass encoding='utf-16-le'."
         )
     return text
 
@@ -74,15 +74,19 @@ def _read_json(text: str, path: str) -> pa.Table:
         ) from None
     if not records or not all(isinstance(record, dict) for record in records):
         raise ShufflelabError(f"{path} must hold JSON objects, one for each row.")
-    columns = {}
-    for name in dict.fromkeys(name for record in records for name in record):
-        try:
-            columns[name] = pa.array([record.get(name) for record in records])
-        except (pa.ArrowException, OverflowError, UnicodeError) as error:
-            raise ShufflelabError(
-                f"In {path}, the values of {name} are not of one type: {error}"
-            ) from None
-    return pa.table(columns)
+    names = dict.fromkeys(name for record in records for name in record)
+    return pa.table({n: _column([record.get(n) for record in records], n, path) for n in names})
+
+
+def _column(values: list[Any], name: str, path: str) -> pa.Array:
+    try:
+        return pa.array(values)
+    except (pa.ArrowException, OverflowError, UnicodeError) as error:
+        examples = {
+            type(v): f"{v!r:.40} in object {n}" for n, v in enumerate(values, 1) if v is not None
+        }
+        cause = " and ".join(examples.values()) if len(examples) > 1 else error
+        raise ShufflelabError(f"In {path}, {name} fits no one type: {cause}.") from None
 
 
 def _documents(text: str) -> Iterator[Any]:

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -39,9 +39,10 @@ class Cells:
     def as_text(self) -> pa.Array:
         return pc.if_else(pc.is_in(self.texts, pa.array(["", "\\N"])), None, self.texts)
 
-    def values(self) -> pa.Array:
+    def values(self, likely_marks: str) -> pa.Array:
+        """`likely_marks` are the decimal marks that the rest of the file points to."""
         if len(self._distinct):
-            for parse in (self._numbers, self._booleans, self._moments):
+            for parse in (partial(self._numbers, likely_marks), self._booleans, self._moments):
                 if (found := parse()) is not None:
                     return found.take(pc.index_in(self._present, self._distinct))
             self._note_a_near_miss()
@@ -63,15 +64,24 @@ class Cells:
             for part in (self._distinct[:9], self._distinct)
         )
 
-    def _numbers(self) -> pa.Array | None:
-        points = [
-            point for point in self.reading.decimal or ".," if self._all_match(_number(point))
-        ]
-        if len(points) == 2 and (row := self._first(r".*,.*")) is not None:
-            raise ShufflelabError(
-                f"{self._cell(row)}, in which the comma may mark thousands or decimals. "
-                "Pass decimal='.' or decimal=','."
-            )
+    @cached_property
+    def decimal_marks(self) -> str:
+        """Those with which every cell is a number."""
+        marks = self.reading.decimal or ".,"
+        return "".join(
+            mark for mark in marks if len(self._distinct) and self._all_match(_number(mark))
+        )
+
+    def _numbers(self, likely_marks: str) -> pa.Array | None:
+        points = self.decimal_marks
+        if len(points) == 2 and (row := self._first(r".*[.,].*")) is not None:
+            mark = "," if "," in self.texts[row].as_py() else "."
+            points = {".": ".", ",": ",", "": "." * (mark == ".")}.get(likely_marks, "")
+            if not points:
+                raise ShufflelabError(
+                    f"{self._cell(row)}, in which {mark!r} may mark thousands or decimals. "
+                    "Pass decimal='.' or decimal=','."
+                )
         if not points:
             return None
         plain = pc.replace_substring_regex(

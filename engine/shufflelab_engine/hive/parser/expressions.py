@@ -259,7 +259,9 @@ class ExpressionParser(Tokens, ABC):
 
     def _interval(self, amount: Node) -> Node:
         unit = self.expect("year to month", "day to second", *_UNITS, *_PLURAL_UNITS)
-        return Apply("interval", (amount, Bound(types.text(unit.removesuffix("s")))), at=amount.at)
+        return Apply(
+            "<interval>", (amount, Bound(types.text(unit.removesuffix("s")))), at=amount.at
+        )
 
     def _case(self) -> Node:
         at = self.take().at
@@ -275,6 +277,8 @@ class ExpressionParser(Tokens, ABC):
     def _call(self) -> Node:
         at, name, _ = self.at, self.identifier(), self.take()
         distinct = self.accept("distinct", "all") == "distinct"
+        if distinct and self.sees(")"):
+            self.fail("an expression")
         name, args = self._arguments(name)
         ignores_nulls = self.accept("ignore nulls", "respect nulls") == "ignore nulls"
         self.expect(")")

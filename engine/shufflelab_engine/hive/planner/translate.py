@@ -37,7 +37,8 @@ def is_aggregate(node: Node) -> bool:
 def function_names(context: Context) -> list[str]:
     tables = (SCALARS, AGGREGATES, WINDOWS, GENERATORS, context.functions, OF_THE_SESSION)
     return sorted(
-        {name for table in tables for name in table} - {"()", ".", "[]", "<literal>", "void"}
+        {name for table in tables for name in table}
+        - {"()", ".", "[]", "<literal>", "<interval>", "void"}
     )
 
 

@@ -85,6 +85,8 @@ class Windows:
 
     def _call(self, node: Apply, window: WindowSpec) -> Expr:
         translate, configuration = self._planner.translate, self._planner.context.configuration
+        if node.distinct and node.name in WINDOWS:
+            raise HiveError(f"{node.name}() is no aggregate, so it cannot take DISTINCT.")
         args = [translate(self.rewrite(arg, window)) for arg in node.args]
         keys = [*self._carried, *(translate(self.rewrite(key)) for key in window.partition)]
         order = tuple(

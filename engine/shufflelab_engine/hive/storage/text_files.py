@@ -30,7 +30,9 @@ def read_text(
     header = 0 if split.start else skipped_lines(store, "header")
     names = tuple(field.name for field in store.columns)
     numbers = frozenset(n for n, field in enumerate(store.columns) if types.is_number(field.type))
-    declared = Declared(serde.delimiter, names, numbers, serde.has_quotes, header)
+    # One column of text is how a script asks for whole lines, whatever they hold.
+    delimiter = serde.delimiter if numbers or len(names) > 1 else None
+    declared = Declared(delimiter, names, numbers, serde.has_quotes, header)
     watch = Watch(split.file, declared, task.output.remarks)
     for chunk, first, stop in _between(split.lines(task), header, skipped_lines(store, "footer")):
         watch.see(recoded := serde.recoded(chunk))
