@@ -32,8 +32,8 @@ SQL = {
     "FROM {} GROUP BY hour(from_unixtime(id * 7))",
     "Mathematics": "SELECT sum(round(sqrt(amount) * ln(amount), 2)), sum(pmod(id, 7)), "
     "sum(floor(pow(quantity, 1.5))) FROM {}",
-    "Decimals": "SELECT shop, CAST(sum(CAST(amount AS DECIMAL(10,2)) * quantity) AS DOUBLE) FROM {} "
-    "GROUP BY shop",
+    "Decimals": "SELECT shop, CAST(sum(CAST(amount AS DECIMAL(10,2)) * quantity) AS DOUBLE) "
+    "FROM {} GROUP BY shop",
     "JSON": """SELECT sum(CAST(get_json_object(concat('{{"a":{{"b":', shop, '}}}}'), '$.a.b') """
     "AS INT)) FROM {}",
     "Digests": "SELECT max(md5(concat(product, day))), sum(crc32(product)) FROM {}",
@@ -41,7 +41,8 @@ SQL = {
     "GROUP BY part",
     "Collections": "SELECT shop, size(collect_set(product)), sort_array(collect_list(quantity))[9] "
     "FROM {} GROUP BY shop",
-    "Statistics": "SELECT shop, stddev_pop(amount), percentile(customer, 0.5) FROM {} GROUP BY shop",
+    "Statistics": "SELECT shop, stddev_pop(amount), percentile(customer, 0.5) "
+    "FROM {} GROUP BY shop",
     "Rollup": "SELECT coalesce(shop, -1), coalesce(quantity, -1), count(*) FROM {} "
     "GROUP BY shop, quantity WITH ROLLUP",
     "Running total": "SELECT sum(total) FROM (SELECT sum(quantity) OVER "
@@ -64,7 +65,8 @@ PIG = {
     "Nested FILTER and DISTINCT": (
         """g = GROUP sales BY shop; out = FOREACH g { big = FILTER sales BY amount > 250;
         days = DISTINCT big.day; GENERATE group, COUNT(big), COUNT(days); };""",
-        "SELECT shop, count(*), count(DISTINCT day) FROM sales_csv WHERE amount > 250 GROUP BY shop",
+        "SELECT shop, count(*), count(DISTINCT day) FROM sales_csv "
+        "WHERE amount > 250 GROUP BY shop",
     ),
     "TOKENIZE": (
         """lines = LOAD 'text.txt' AS (line:chararray);
@@ -74,7 +76,8 @@ PIG = {
         "GROUP BY word",
     ),
     "COGROUP": (
-        """c = COGROUP customers BY customer, sales BY customer; big = FILTER c BY COUNT(sales) > 15;
+        """c = COGROUP customers BY customer, sales BY customer;
+        big = FILTER c BY COUNT(sales) > 15;
         g = GROUP big ALL; out = FOREACH g GENERATE COUNT(big);""",
         "SELECT count(*) FROM (SELECT c.customer FROM customers_csv c LEFT JOIN sales_csv s "
         "ON c.customer = s.customer GROUP BY c.customer HAVING count(s.id) > 15) t",

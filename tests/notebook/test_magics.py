@@ -146,3 +146,13 @@ def test_completion(notebook, before, cell, expected):
     with provisionalcompleter():
         offered = [one.text for one in notebook.shell.Completer.completions(cell, len(cell))]
     assert expected in offered
+
+
+def test_instances_of_the_notebooks_classes_travel_small_and_come_back(notebook):
+    notebook.run("from collections import namedtuple\nSale = namedtuple('Sale', 'shop amount')")
+    notebook.run("amounts = range(100)")
+    notebook.run("%%mapreduce -i amounts -r 2 --var first\ndef mapper(n, a): yield n, Sale('x', a)")
+    notebook.run("%%mapreduce -i first -r 2 --var second\ndef mapper(n, s): yield s.amount, s")
+    second = notebook.names["second"]
+    assert second.jobs[0].counters["Reduce shuffle bytes"] < 100 * 100
+    assert {type(sale) for sale in second.df.value} == {notebook.names["Sale"]}

@@ -1,5 +1,6 @@
 """Running a compiled fragment in DuckDB, from Arrow tables to Arrow tables."""
 
+import functools
 import inspect
 import itertools
 import os
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 type Feed = Callable[[Setting], Tables]
 
+_REMEMBERED_TYPES, _REMEMBERED_CALLS = {"VARCHAR", "INTEGER", "BIGINT", "DATE"}, 2**13
 _MEMORY_LIMIT = "768MB"
 _CONFIG: dict[str, Any] = {
     "threads": 1,
@@ -139,11 +141,15 @@ class _Database:
 
         result = self._connection.sql(f"SELECT CAST(NULL AS {python.result})").to_arrow_table()
 
+        for_one_row = python.function
+        if not python.volatile and _REMEMBERED_TYPES.issuperset(python.parameters):
+            for_one_row = functools.lru_cache(_REMEMBERED_CALLS)(for_one_row)
+
         def over_arrays(*arrays: pa.ChunkedArray) -> pa.Array:
             try:
                 if python.vectorized:
                     return python.function(*arrays)
-                values = map(python.function, *(array.to_pylist() for array in arrays), strict=True)
+                values = map(for_one_row, *(array.to_pylist() for array in arrays), strict=True)
                 return pa.array(list(values), result.schema.types[0])
             except Exception as error:
                 self._failures.append(error)

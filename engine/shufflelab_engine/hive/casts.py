@@ -10,6 +10,7 @@ import pyarrow as pa
 from shufflelab_engine.dataflow import java
 from shufflelab_engine.dataflow.evaluate import evaluate
 from shufflelab_engine.dataflow.expressions import (
+    Call,
     Expr,
     Lambda,
     Literal,
@@ -201,6 +202,9 @@ def _primitive(value: Expr, target: Type) -> Expr | None:
         if types.is_char(target):
             template = f"rtrim({template}, ' ')"
         return text if text.type == target else call(template, target, text)
+    match value:
+        case Call("{0}", (date,)) if source == STRING and date.type == target == DATE:
+            return date
     if types.is_text(source):
         return _FROM_TEXT[target](value) if target in _FROM_TEXT else _parse_number(value, target)
     if source == DATE:

@@ -60,8 +60,10 @@ def parse_timestamp(text: Expr, strict: bool = False) -> Expr:
     pattern = types.text(rf"^\s*\d{{1,4}}-\d\d?-\d\d?{time}{'' if strict else '?'}\s*$")
     parts = "regexp_extract({0}, {1}, ['h', 'm', 's', 'f'])"
     hour, minute, second = (f"TRY_CAST('0' || {parts}.{name} AS BIGINT)" for name in "hms")
+    usual = """{0} LIKE '____-__-__ __:__:__' OR {0} LIKE '____-__-__ __:__:__._%'
+        AND strlen({0}) <= 26 AND ltrim({0}[21:], '0123456789') = ''"""
     template = f"""coalesce(
-        CASE WHEN {{0}} LIKE '____-__-__ __:__:__'
+        CASE WHEN {usual}{"" if strict else " OR {0} LIKE '____-__-__'"}
             THEN CAST(epoch_us(TRY_CAST({{0}} AS TIMESTAMP)) AS HUGEINT) * 1000 END,
         CASE WHEN regexp_matches({{0}}, {{1}}) AND {hour} < 24 AND {minute} < 60 AND {second} < 60
             THEN {{2}} + (({hour} * 60 + {minute}) * 60 + {second}) * {SECOND}

@@ -182,5 +182,5 @@ def _dumps(value: object) -> bytes:
     try:
         return pickle.dumps(value)
     except pickle.PicklingError, AttributeError:
-        # An instance of a class from the notebook, which a worker cannot import.
+        # Such as a lambda, or an instance of a class that was defined inside a function.
         return bytes(cloudpickle.dumps(value))

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO, cast
 
-import cloudpickle
 import pyarrow as pa
 
 from shufflelab_engine.errors import ShufflelabError
@@ -21,6 +20,7 @@ from shufflelab_engine.formats.storage import Storage, split_path_list
 from shufflelab_engine.mapreduce.columns import decode
 from shufflelab_engine.mapreduce.output import PairRows
 from shufflelab_engine.runtime.answer import Answer, Rows
+from shufflelab_engine.runtime.shipping import dumps
 from shufflelab_engine.runtime.splits import FileSplit, RowsSplit, file_splits
 from shufflelab_engine.runtime.task import Split, Task
 
@@ -137,7 +137,7 @@ def _list_split(
     keys: Sequence[Any], values: Sequence[Any], columns: Sequence[str] = ()
 ) -> ListSplit:
     try:
-        return ListSplit(cloudpickle.dumps((keys, values, columns)), len(values))
+        return ListSplit(dumps((keys, values, columns)), len(values))
     except (TypeError, pickle.PicklingError) as error:
         raise ShufflelabError(f"The input cannot be sent to the workers: {error}.") from None
 

@@ -22,7 +22,7 @@ from shufflelab_engine.runtime.job import Input, JobSpec, Shuffle, spill_bytes
 from shufflelab_engine.runtime.loop import Runtime
 from shufflelab_engine.runtime.pool import WorkerLostError
 from shufflelab_engine.runtime.record import JobFailedError, JobRun
-from shufflelab_engine.runtime.shipping import pack
+from shufflelab_engine.runtime.shipping import notebook_classes, pack
 from shufflelab_engine.runtime.task import Task
 from shufflelab_engine.scratch import Scratch
 
@@ -70,7 +70,8 @@ def run_python_job(runtime: Runtime, job: PythonJob, rerun: bool = False) -> Ans
     directory = str(side_files.path) if side_files else None
     buffer_bytes = spill_bytes(conf) if reducers else None
     input_ends = tuple(itertools.accumulate(map(len, of_inputs)))
-    tasks = PythonTasks(functions, job.encoding, directory, buffer_bytes, input_ends)
+    classes = [] if all(isinstance(one, str) for one in job.inputs) else notebook_classes()
+    tasks = PythonTasks(functions, job.encoding, directory, buffer_bytes, input_ends, classes)
     shuffle = None
     if reducers:
         layout = PairLayout(

@@ -43,6 +43,8 @@ class PythonTasks:
     """None in a map-only job."""
     input_ends: Sequence[int]
     """For each of the job's inputs, the number of the first map that comes after it."""
+    classes: Sequence[object]
+    """The notebook's classes, of which the input may hold instances."""
 
     def map(self, task: Task) -> Tables:
         emitted = self._run_mapper(task, self.start(task))

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -24,6 +24,7 @@ from shufflelab_engine import machines
 from shufflelab_engine.errors import ShufflelabError
 
 _ENGINE = str(Path(__file__).parent.parent)
+_shipped_classes: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,18 @@ class Parcel:
         if sys.path != self.import_path and not machines.kernel:
             sys.path[:] = self.import_path
             importlib.invalidate_caches()
-        loaded = set(sys.modules)
+        loaded, own_main = set(sys.modules), sys.modules["__main__"]
         try:
             with suppress(OSError):
                 os.chdir(os.sep if machines.kernel else self.directory)
-            yield pickle.loads(self.payload)
+            unpickler = pickle.Unpickler(io.BytesIO(self.payload))
+            contents = unpickler.load()
+            # Under their own names, the classes' instances pickle as a few bytes each.
+            sys.modules["__main__"] = ModuleType("__main__")
+            vars(sys.modules["__main__"]).update(unpickler.load())
+            yield contents
         finally:
+            sys.modules["__main__"] = own_main
             # A worker that stayed would keep the directory from being removed on Windows.
             os.chdir(os.sep)
             # The user may edit a helper module before the next job.
@@ -64,6 +71,7 @@ def pack(contents: object) -> Parcel:
     pickler = _Pickler(buffer)
     try:
         pickler.dump(contents)
+        pickler.dump(dict(pickler.classes))
     except (TypeError, pickle.PicklingError) as error:
         raise ShufflelabError(
             f"The job uses a variable that cannot be sent to the workers: {error}. "
@@ -71,6 +79,12 @@ def pack(contents: object) -> Parcel:
         ) from None
     import_path = [os.path.abspath(entry) for entry in sys.path]
     return Parcel(buffer.getvalue(), pickler.sources, import_path, os.getcwd())
+
+
+def dumps(data: object) -> bytes:
+    """For `pickle.loads`. Its classes join `notebook_classes`."""
+    _Pickler(buffer := io.BytesIO()).dump(data)
+    return buffer.getvalue()
 
 
 def user_traceback(error: BaseException) -> str:
@@ -89,6 +103,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.sources: dict[str, list[str]] = {}
+        self.classes: dict[str, type] = {}
 
     def reducer_override(self, value: object) -> Any:
         # cloudpickle's own reducer loses the file name, and with it the traceback's lines.
@@ -96,7 +111,20 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if not is_library(value.co_filename):
                 self.sources[value.co_filename] = linecache.getlines(value.co_filename)
             return marshal.loads, (marshal.dumps(value),)
+        if isinstance(value, type) and _in_notebook(value.__name__) is value:
+            self.classes[value.__name__] = value
+            _shipped_classes.add(value.__name__)
         return super().reducer_override(value)
+
+
+def notebook_classes() -> list[object]:
+    """Those that earlier jobs have used, of which their results may hold instances."""
+    return list(filter(None, map(_in_notebook, sorted(_shipped_classes))))
+
+
+def _in_notebook(name: str) -> object:
+    found = getattr(sys.modules["__main__"], name, None)
+    return found if getattr(found, "__module__", None) == "__main__" else None
 
 
 def is_engine(file: str) -> bool:

@@ -137,8 +137,17 @@ def sort_key(values: list[Expr], descending: bool = False) -> Expr:
 
 @scalar("array_distinct")
 def distinct_items(items: Expr) -> Expr:
-    template = "list_filter({0}, lambda x, n: list_position({0}, x) = n)"
-    return call(template, of_type(items, Array), items)
+    """Each item's first occurrence, in order. A stable sort finds them in n log n."""
+    kind = of_type(items, Array)
+
+    def firsts(values: Expr, order: Expr) -> Expr:
+        starts = "list_filter({1}, lambda x, n: n = 1 OR {0}[x] IS DISTINCT FROM {0}[{1}[n - 1]])"
+        return call(f"list_select({{0}}, list_sort({starts}))", kind, values, order)
+
+    def with_order(values: Expr) -> Expr:
+        return let(call("list_grade_up({0})", Array(BIGINT), values), partial(firsts, values))
+
+    return let(items, with_order)
 
 
 @scalar("array_min")

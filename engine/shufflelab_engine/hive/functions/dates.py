@@ -45,7 +45,6 @@ in_sql("to_date", DATE, "{0}", DATE)
 in_sql("date_add", DATE, "TRY({0} + {1})", DATE, INT)
 in_sql("date_sub", DATE, "TRY({0} - {1})", DATE, INT)
 in_sql("datediff", INT, "{0} - {1}", DATE, DATE)
-in_sql("last_day", STRING, "last_day({0})", DATE)
 in_sql("quarter", INT, "quarter({0})", DATE)
 in_sql("weekofyear", INT, "weekofyear({0})", DATE)
 in_sql("dayofweek", INT, "dayofweek({0}) + 1", DATE)
@@ -114,6 +113,11 @@ def _moment(value: Expr) -> Expr:
         return cast(value, MICROSECONDS)
     template = "coalesce({0}, CAST({1} AS TIMESTAMP))"
     return let(value, lambda v: call(template, MICROSECONDS, cast(v, MICROSECONDS), cast(v, DATE)))
+
+
+@scalar("last_day")
+def _last_day(day: Expr) -> Expr:
+    return cast(call("last_day({0})", DATE, cast(day, DATE)), STRING)
 
 
 @scalar("next_day")
