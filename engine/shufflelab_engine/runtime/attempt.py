@@ -9,6 +9,8 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stderr, redirect_stdout
 
+import pyarrow as pa
+
 from shufflelab_engine import machines
 from shufflelab_engine.credentials import without_secrets
 from shufflelab_engine.errors import ShufflelabError
@@ -22,6 +24,7 @@ from shufflelab_engine.runtime.watchdog import Limits, watchdog
 from shufflelab_engine.scratch import MORE_SPACE
 
 MAX_LOG_CHARACTERS = 100_000
+_SECONDS_WORTH_TIDYING = 1
 
 
 def run_map(task: Task, code: Parcel) -> TaskOutput:
@@ -71,6 +74,9 @@ def _attempt(task: Task, code: Parcel, work: Callable[..., None]) -> TaskOutput:
         task.output.unreachable = machines.last_lost
     task.output.log = without_secrets(log.getvalue())
     task.output.seconds = time.perf_counter() - started
+    if task.output.seconds > _SECONDS_WORTH_TIDYING:
+        # Arrow keeps what it has freed, and the next task may want it for NumPy or DuckDB.
+        pa.default_memory_pool().release_unused()
     return task.output
 
 
