@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from shufflelab_engine.mapreduce.columns import decode
-from shufflelab_engine.mapreduce.pairs import flat_values, is_constant, key_starts
+from shufflelab_engine.mapreduce.pairs import flat_values, is_constant, key_starts, runs_of
 from shufflelab_engine.runtime.job import Tables
 from shufflelab_engine.runtime.layout import Integers, records_in
 from shufflelab_engine.runtime.watchdog import probes
@@ -19,6 +19,7 @@ from shufflelab_engine.runtime.watchdog import probes
 type Group = tuple[Any, Iterable[Any]]
 
 _SLICE_VALUES = 2**16
+"""Few enough for their Python objects to stay in the cache."""
 
 
 class Values:
@@ -55,7 +56,7 @@ def groups(
 ) -> Iterator[Group]:
     """Each key with its values in a shuffled order. With `group_by`, keys that it makes equal
     form one group under the first of them, so their values come in the keys' order."""
-    slices = (_unpack(part, rng) for table in tables for part in _slices(table))
+    slices = (_unpack(part, rng) for table in tables for part in runs_of(table, _SLICE_VALUES))
     by_key = itertools.chain.from_iterable(_joined_across(slices))
     if group_by is None:
         return by_key
@@ -66,15 +67,6 @@ def _merged(members: Iterator[Group]) -> Group:
     key, first = next(members)
     later = itertools.chain.from_iterable(values for _, values in members)
     return key, itertools.chain(first, later)
-
-
-def _slices(table: pa.Table) -> Tables:
-    """Pieces small enough for their Python objects to stay in the cache."""
-    filled = np.cumsum(records_in(table)) // _SLICE_VALUES
-    cuts = [0, *(np.flatnonzero(np.diff(filled)) + 1).tolist(), len(table)]
-    return (
-        table.slice(start, end - start) for start, end in itertools.pairwise(cuts) if end > start
-    )
 
 
 def _unpack(table: pa.Table, rng: np.random.Generator) -> tuple[list[Any], Iterator[list[Any]]]:

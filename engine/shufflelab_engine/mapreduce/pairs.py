@@ -1,5 +1,6 @@
 """Python pairs in the shuffle. A row is a key with a list of its values."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.mapreduce.columns import PICKLED, decode, hash_keys, sort_key, unify
 from shufflelab_engine.runtime.hashing import Hashes, hash_column, partition_of
 from shufflelab_engine.runtime.layout import (
+    MAPPED,
     RECORDS,
     Integers,
     Layout,
@@ -73,6 +75,20 @@ class PairLayout(Layout):
     def sizes(self, table: pa.Table) -> Integers:
         return value_sizes(table["key"]) * records_in(table) + value_sizes(table["values"])
 
+    def pieces(self, table: pa.Table, size: int) -> Sequence[pa.Table]:
+        """A hot key's row is cut up, or a merge would hold that key's values from every map."""
+        if (weight := table["values"].nbytes) <= size or MAPPED in table.column_names:
+            return [table]
+        counts = records_in(table)
+        most = max(1, size * int(counts.sum()) // weight)
+        if counts.max() > most:
+            parts = -(-counts // most)
+            lasts, counts = counts - (parts - 1) * most, np.full(parts.sum(), most)
+            counts[np.cumsum(parts) - 1] = lasts
+            keys = table["key"].take(np.repeat(np.arange(len(table)), parts))
+            table = packed(keys, flat_values(table), counts)
+        return runs_of(table, most)
+
     def key_ids(self, table: pa.Table) -> Integers:
         return key_ids(table["key"])
 
@@ -99,6 +115,13 @@ def pack(keys: Sequence[pa.Array], values: Sequence[pa.Array]) -> pa.Table:
 
 def packed(keys: pa.Array | pa.ChunkedArray, values: pa.Array, counts: Integers) -> pa.Table:
     return pa.Table.from_arrays([keys, _lists(values, counts), counts], ["key", "values", RECORDS])
+
+
+def runs_of(table: pa.Table, values: int) -> list[pa.Table]:
+    """Slices of whole rows, with about so many values each."""
+    filled = np.cumsum(records_in(table)) // values
+    cuts = [0, *(np.flatnonzero(np.diff(filled)) + 1).tolist(), len(table)]
+    return [table.slice(at, end - at) for at, end in itertools.pairwise(cuts) if end > at]
 
 
 def _lists(values: pa.Array, counts: Integers) -> pa.Array:

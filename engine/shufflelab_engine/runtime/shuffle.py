@@ -2,7 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -94,9 +95,11 @@ class MapOutputBuffer:
             self._task.count(counters.COMBINE_OUTPUT_RECORDS, count_records(table))
         records = count_records(table)
         self._task.count(counters.SPILLED_RECORDS, records)
-        segment = (
-            file.write([table], _SORTED_PIECE_BYTES) if self._layout.sort else file.write([table])
-        )
+        if self._layout.sort:
+            # `rows` says what a combiner would leave, however the pieces cut a hot key.
+            segment = replace(_write_run(file, [table], self._layout), rows=len(table))
+        else:
+            segment = file.write([table])
         return Partition((segment,), records, int(self._layout.sizes(table).sum()))
 
     def _combine_again(self, output: dict[int, Partition]) -> dict[int, Partition]:
@@ -136,10 +139,15 @@ def merge(runs: Sequence[Segment], layout: Layout, task: Task) -> Tables:
     else:
         with SegmentFile(task.local_path()) as file:
             longer = [
-                file.write(merge(runs[at : at + _MERGE_FACTOR], layout, task), _SORTED_PIECE_BYTES)
+                _write_run(file, merge(runs[at : at + _MERGE_FACTOR], layout, task), layout)
                 for at in range(0, len(runs), _MERGE_FACTOR)
             ]
         yield from merge(longer, layout, task)
+
+
+def _write_run(file: SegmentFile, tables: Iterable[pa.Table], layout: Layout) -> Segment:
+    pieces = (piece for table in tables for piece in layout.pieces(table, _SORTED_PIECE_BYTES))
+    return file.write(pieces, _SORTED_PIECE_BYTES)
 
 
 def _merge_heads(runs: Sequence[Segment], layout: Layout) -> Tables:
@@ -151,8 +159,12 @@ def _merge_heads(runs: Sequence[Segment], layout: Layout) -> Tables:
         order = layout.order(table)
         ends = np.cumsum([len(head) for head in heads])
         safe = order[: np.flatnonzero(np.isin(order, ends - 1))[0] + 1]
-        yield table.take(safe)
-        used = np.bincount(np.searchsorted(ends, safe, side="right"), minlength=len(heads))
+        run_of = np.searchsorted(ends, safe, side="right")
+        used = np.bincount(run_of, minlength=len(heads))
+        # Arrow copies a whole table to take from it, so it is given only the rows that go.
+        starts = np.append(0, ends[:-1])
+        going = pa.concat_tables(map(table.slice, starts.tolist(), used.tolist()))
+        yield going.take(safe - (starts - (np.cumsum(used) - used))[run_of])
         live = []
         for reader, head, rows in zip(readers, heads, used.tolist(), strict=True):
             rest = head.slice(rows)
