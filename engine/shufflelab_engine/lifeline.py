@@ -6,10 +6,11 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 
-def start_tied(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
+def start_tied(command: Sequence[str] | str, **options: Any) -> subprocess.Popen[bytes]:
     """Start a process in a session of its own. On Linux, its children are tied as well."""
     if sys.platform != "linux":
         return subprocess.Popen(command, start_new_session=True, **options)
@@ -25,6 +26,28 @@ def start_tied(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes
     finally:
         os.close(line)
     return process
+
+
+def run_tied(command: Sequence[str] | str, **options: Any) -> subprocess.CompletedProcess[str]:
+    """Run it with no input, and capture its output. An interrupt kills all that it has started."""
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with start_tied(command, **pipes, **options) as process:
+        try:
+            outputs = process.communicate()
+        except BaseException:
+            kill_tied(process)
+            raise
+    # Decoded here, because text mode would turn a file's CRLF into LF.
+    texts = (output.decode(errors="replace") for output in outputs)
+    return subprocess.CompletedProcess(command, process.returncode, *texts)
+
+
+def kill_tied(process: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 @functools.cache

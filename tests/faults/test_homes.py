@@ -1,6 +1,7 @@
 """Homes that are full, read-only, somebody else's, or from another release."""
 
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from make_home import NOTES, archive
 
 from servers import can_mount, with_mounts
 from shufflelab import ShufflelabError
@@ -113,6 +115,19 @@ def test_another_user_reaches_nothing(make_cluster, public):
             ["/bin/sh", "-c", script, "sh", *files], capture_output=True, **stranger
         )
         assert set(done.stdout.split()) == {bytes(public / "notice")}
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_home_of_each_format_opens(make_cluster, tmp_path, version):
+    shutil.unpack_archive(archive(version), tmp_path)
+    cluster = make_cluster(home=tmp_path)
+    assert "is HEALTHY" in cluster.command(["hdfs", "fsck", "/"]).stdout
+    assert cluster.hdfs.cat_file("notes/é.txt") == NOTES + b"more\n"
+    assert cluster.hdfs.cat_file("notes/.snapshot/before/é.txt") == NOTES
+    assert "application_" in cluster.shell("yarn application -list -appStates ALL").stdout
+    cluster.mapreduce(mapper, reducer, input="notes", output="counts", rerun=True)
+    cluster.hive("USE shop; INSERT INTO sales PARTITION (day = 2) VALUES (1, 0.25, array('c'))")
+    assert cluster.hive("SELECT * FROM totals ORDER BY id").text == "1\t1.75\t2\n2\t2.50\t2\n"
 
 
 def test_a_newer_home_is_refused_untouched(make_cluster, tmp_path):

@@ -5,6 +5,7 @@ import pytest
 
 from shufflelab_engine.formats.delimited import Fields, plain_numbers
 from shufflelab_engine.formats.lines import Lines
+from shufflelab_engine.mapreduce.pairs import PairLayout, pack
 from shufflelab_engine.runtime import shuffle
 from shufflelab_engine.runtime.layout import Layout
 from shufflelab_engine.runtime.segments import SegmentFile
@@ -21,6 +22,15 @@ def test_runs_too_big_for_memory_still_merge_in_order(tmp_path, monkeypatch, run
     task = Task("job_1", "reduce", 0, 0, "node1", tmp_path, {}, 0)
     merged = pa.concat_tables(shuffle.merge(segments, Layout(("k",), ("k",)), task))
     assert merged["k"].to_pylist() == sorted(key for run in keys for key in run)
+
+
+@pytest.mark.parametrize("hot", [999, 1000, 1001])
+def test_a_hot_keys_values_are_cut_into_pieces(hot):
+    keys, layout = ["a", *["hot"] * hot, *"xyz" * 30], PairLayout()
+    table = pack([pa.array(keys, pa.large_string())], [pa.array(range(len(keys)))])
+    pieces = layout.pieces(table, 810)
+    assert max(piece.nbytes for piece in pieces) < 2000
+    assert [pair for piece in pieces for pair in layout.pairs(piece)] == layout.pairs(table)
 
 
 @pytest.mark.parametrize("delimiter", [",", "§"])

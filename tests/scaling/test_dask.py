@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -182,6 +183,38 @@ def test_a_result_outlives_its_cluster_and_then_frees_the_workers(make_cluster, 
         del result
         gc.collect()
         wait_until(lambda: sessions() == before, 20)
+
+
+@pytest.mark.slow
+def test_a_killed_kernel_leaves_nothing_on_the_workers(start_dask, tmp_path):
+    source = """
+import subprocess, sys
+from shufflelab import Cluster
+Cluster("home", dask=sys.argv[1]).mapreduce(lambda *_: subprocess.run(["sleep", "99"]), input=[1])
+"""
+    with start_dask(1) as dask:
+        worker = psutil.Process(dask.workers[0].pid)
+
+        def files():
+            return list(Path(f"/proc/{worker.pid}/root{dask.directory}").glob("disk/*/*/shuffle*"))
+
+        with subprocess.Popen([sys.executable, "-c", source, dask.address], cwd=tmp_path) as kernel:
+            try:
+                wait_until(lambda: "sleep" in [one.name() for one in worker.children(True)])
+                family = worker.children(True)
+                assert files()
+            finally:
+                kernel.kill()
+        wait_until(lambda: all(is_gone(one.pid) for one in family) and not files(), 20)
+
+
+@pytest.mark.slow
+def test_a_lost_scheduler_fails_the_job(start_dask, make_cluster):
+    with start_dask(1) as dask, make_cluster(workers=None, dask=dask.address) as cluster:
+        threading.Timer(1, dask.close).start()
+        with pytest.raises(ShufflelabError, match="Dask"):
+            cluster.mapreduce(lambda *_: time.sleep(99), input=[1], output="out")
+        assert not cluster.hdfs.exists("out")
 
 
 def test_connecting_from_a_notebook(notebook, dask):

@@ -3,16 +3,14 @@
 import os
 import shlex
 import shutil
-import signal
 import subprocess
 import sys
-from contextlib import suppress
 
 from shufflelab_engine.commands import client
 from shufflelab_engine.commands.server import CommandServer
 from shufflelab_engine.commands.table import PROGRAMS, SCRIPTS
 from shufflelab_engine.errors import ShufflelabError
-from shufflelab_engine.lifeline import start_tied
+from shufflelab_engine.lifeline import run_tied
 from shufflelab_engine.parts import Parts
 from shufflelab_engine.scratch import Scratch
 
@@ -60,22 +58,8 @@ class Installation:
         }
 
     def shell(self, line: str) -> subprocess.CompletedProcess[str]:
-        with start_tied(
-            [shutil.which("bash") or "/bin/sh", "-c", line],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env=os.environ | self.environment(),
-        ) as process:
-            try:
-                outputs = process.communicate()
-            except BaseException:
-                with suppress(OSError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                raise
-        # Decoded here, because text mode would turn a file's CRLF into LF.
-        texts = (output.decode(errors="replace") for output in outputs)
-        return subprocess.CompletedProcess(line, process.returncode, *texts)
+        shell = shutil.which("bash") or "/bin/sh"
+        return run_tied(line, shell=True, executable=shell, env=os.environ | self.environment())
 
     def close(self) -> None:
         self._server.close()

@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from shufflelab_engine.formats.storage import Storage
+from shufflelab_engine.lifeline import run_tied
 from shufflelab_engine.pig.errors import PigError
 
 
@@ -52,19 +52,12 @@ class Workspace:
     def shell(self, line: str) -> str:
         """What a command of the host prints."""
         try:
-            done = subprocess.run(
-                line,
-                shell=True,
-                capture_output=True,
-                input=b"",
-                cwd=self.directory,
-                env=self.environment,
-            )
+            done = run_tied(line, shell=True, cwd=self.directory, env=self.environment)
         except ValueError as error:
             raise PigError(2997, f"Cannot run {line!r}: {error}.") from None
         if done.returncode:
-            said = done.stderr.decode(errors="replace").strip()
+            said = done.stderr.strip()
             raise PigError(
                 2997, f"sh command '{line}' failed with exit status {done.returncode}. {said}"
             )
-        return done.stdout.decode(errors="replace")
+        return done.stdout

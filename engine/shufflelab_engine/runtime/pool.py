@@ -3,7 +3,6 @@
 import io
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import threading
@@ -16,7 +15,7 @@ from typing import Any, Protocol
 
 from shufflelab_engine.credentials import cloud_settings
 from shufflelab_engine.errors import ShufflelabError
-from shufflelab_engine.lifeline import start_tied
+from shufflelab_engine.lifeline import kill_tied, start_tied
 
 IDLE_SECONDS = 300
 
@@ -151,10 +150,6 @@ def _sweep(
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:
-    with suppress(OSError):
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
+    kill_tied(process)
     with suppress(OSError), process:
         pass

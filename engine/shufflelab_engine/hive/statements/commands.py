@@ -17,6 +17,7 @@ from shufflelab_engine.hive.planner.translate import Translator, qualify
 from shufflelab_engine.hive.statements.table import statement, verbatim
 from shufflelab_engine.hive.syntax import Bound
 from shufflelab_engine.hive.types import null
+from shufflelab_engine.lifeline import run_tied
 from shufflelab_engine.runtime.process import split_command
 
 
@@ -55,14 +56,7 @@ def _program(execution: Execution, text: str) -> None:
     if words[0] in ("hdfs", "hadoop", "mapred", "yarn"):
         _report(execution, context.command(words))
         return
-    done = subprocess.run(
-        words,
-        cwd=context.directory,
-        env=context.environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        errors="replace",
-    )
+    done = run_tied(words, cwd=context.directory, env=context.environment)
     _report(execution, done)
 
 

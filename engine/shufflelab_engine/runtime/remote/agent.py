@@ -3,6 +3,7 @@
 Tasks run in the pool, as they do locally, so that one can be killed without killing the worker.
 """
 
+import importlib.metadata
 import shutil
 import sys
 import threading
@@ -41,8 +42,14 @@ def run(call: Call) -> bytes | str:
         return str(error)
 
 
-def join(kernel: Machine, dask_worker: Worker) -> Machine:
-    return _agent(kernel, dask_worker).server.machine
+def join(kernel: Machine, dask_worker: Worker) -> tuple[Machine, str]:
+    return _agent(kernel, dask_worker).server.machine, release()
+
+
+def release() -> str:
+    """Tasks travel as bytecode and pickles, so both ends need the same."""
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    return f"shufflelab {importlib.metadata.version('shufflelab')} on Python {python}"
 
 
 def _agent(kernel: Machine, worker: Worker) -> _Agent:
@@ -59,6 +66,8 @@ class _Agent:
     def __init__(self, kernel: Machine, worker: Worker) -> None:
         try:
             self._orders = kernel.connect()
+            self._orders.send(["enlist"])
+            self._orders.receive()
         except OSError as error:
             raise WorkerLostError(
                 f"The Dask worker {worker.address} cannot reach this kernel at "
@@ -75,7 +84,6 @@ class _Agent:
         self._pool.warm_up(self._cores)
         self._running: dict[str, Future[bytes]] = {}
         self._cancelled: set[str] = set()
-        self._orders.send(["enlist"])
         self._orders.link.settimeout(None)
         threading.Thread(target=self._obey, name="shufflelab-agent", daemon=True).start()
 

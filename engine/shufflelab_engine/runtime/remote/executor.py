@@ -16,6 +16,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import distributed
@@ -48,8 +49,7 @@ class DaskExecutor:
             encrypted=self.address.startswith(("tls:", "wss:")),
             more={"enlist": self._enlist, "module": _send_module},
         )
-        self._lock = threading.Lock()
-        self._agents: set[Wire] = set()
+        self._agents: set[SimpleQueue[object]] = set()
         self._calls: dict[Future[Any], distributed.Future[bytes | str]] = {}
         self._scratches: set[Path] = set()
         self._order = itertools.count()
@@ -119,7 +119,11 @@ class DaskExecutor:
             raise ShufflelabError(
                 f"A Dask worker lacks a package: {error}. Install shufflelab on every worker."
             ) from None
-        for machine in joined.values():
+        for machine, release in joined.values():
+            if release != agent.release():
+                raise ShufflelabError(
+                    f"This kernel has {agent.release()}, but {machine.name} has {release}."
+                )
             try:
                 machine.connect().close()
             except OSError as error:
@@ -145,16 +149,19 @@ class DaskExecutor:
                 future.set_exception(error)
 
     def _enlist(self, wire: Wire, _: bytes) -> None:
-        with self._lock:
-            self._agents.add(wire)
+        """This connection carries orders to an agent from now on. Its end dismisses the agent."""
+        orders: SimpleQueue[object] = SimpleQueue()
+        self._agents.add(orders)
+        try:
+            wire.send(None)
+            while order := orders.get():
+                wire.send(order)
+        finally:
+            self._agents.remove(orders)
 
     def _tell_agents(self, *order: object) -> None:
-        with self._lock:
-            for wire in tuple(self._agents):
-                try:
-                    wire.send(order)
-                except OSError:
-                    self._agents.remove(wire)
+        for orders in tuple(self._agents):
+            orders.put(order)
 
     def _sweep(self) -> None:
         """A job's directory on each worker goes when the one in the kernel has gone."""
@@ -165,6 +172,7 @@ class DaskExecutor:
                     self._scratches.remove(scratch)
                     self._tell_agents("forget", scratch.name)
         self._server.close()
+        self._tell_agents()
         machines.hang_up(self._server.machine.secret)
 
 
