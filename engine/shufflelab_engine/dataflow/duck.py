@@ -41,6 +41,7 @@ SET max_expression_depth = 10000;
 SET max_streaming_buffer_size = '32MB';
 SET enable_progress_bar = false;
 """
+_WHOLE_DECIMAL, _HUGEINT = pa.decimal128(38, 0), pa.opaque(pa.binary(16), "hugeint", "DuckDB")
 _for_tasks: list[_Database] = []
 _for_local_use: list[_Database] = []
 
@@ -181,16 +182,17 @@ class _ArrowStream:
         first = next(tables, None)
         if first is None:
             first = pa.Table.from_arrays([pa.nulls(0)] * len(names), names)
-        self._schema = first.rename_columns(names).schema
+        self._given = first.rename_columns(names).schema
+        self._schema = _with_hugeints(first.rename_columns(names)).schema
         self._batches = self._read(itertools.chain([first], tables), failures)
 
     def _read(self, tables: Tables, failures: list[BaseException]) -> Iterator[pa.RecordBatch]:
         try:
             for table in tables:
                 table = table.rename_columns(self._schema.names)
-                if table.schema != self._schema:
-                    table = table.cast(self._schema)
-                yield from table.to_batches(BATCH_ROWS)
+                if table.schema != self._given:
+                    table = table.cast(self._given)
+                yield from _with_hugeints(table).to_batches(BATCH_ROWS)
         except Exception as error:
             failures.append(error)
             raise
@@ -200,6 +202,15 @@ class _ArrowStream:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return pa.RecordBatchReader.from_batches(self._schema, self._batches).__arrow_c_stream__()
+
+
+def _with_hugeints(table: pa.Table) -> pa.Table:
+    """A HUGEINT leaves DuckDB as a decimal, which is far slower to cast back than its bytes."""
+    for n, kind in enumerate(table.schema.types):
+        if kind == _WHOLE_DECIMAL:
+            chunks = [_HUGEINT.wrap_array(one.view(pa.binary(16))) for one in table[n].chunks]
+            table = table.set_column(n, table.field(n).name, pa.chunked_array(chunks, _HUGEINT))
+    return table
 
 
 def _plain(error: Exception, query: Query) -> ShufflelabError:

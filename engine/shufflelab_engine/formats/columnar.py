@@ -20,6 +20,7 @@ _CODECS: dict[Kind, dict[str, str]] = {
     "parquet": {"uncompressed": "none"} | {n: n for n in ("none", "gzip", "snappy", "lz4", "zstd")},
 }
 _GROUP_ROWS = 2**17
+_NESTED_STRIPE_BYTES = 2**23
 _READ_WHOLE_BYTES = 2**16
 
 
@@ -191,10 +192,11 @@ def write_columnar(
     if kind == "orc":
         from pyarrow import orc
 
-        # With these sizes, each table that it is given becomes one stripe.
-        writer = orc.ORCWriter(
-            _KeptOpen(stream), compression=compression, stripe_size=1, batch_size=_GROUP_ROWS
-        )
+        # A stripe can end after each batch. Arrow needs quadratic time for a batch of lists.
+        sizes = {"batch_size": _GROUP_ROWS, "stripe_size": 1}
+        if any(map(pa.types.is_nested, schema.types)):
+            sizes = {"batch_size": 1024, "stripe_size": group_bytes or _NESTED_STRIPE_BYTES}
+        writer = orc.ORCWriter(_KeptOpen(stream), compression=compression, **sizes)
     else:
         import pyarrow.parquet as pq
 

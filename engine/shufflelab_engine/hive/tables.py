@@ -100,7 +100,8 @@ class Store:
 
     @property
     def bytes_as(self) -> Kind | None:
-        return FILE_FORMATS[self.file_format].bytes_as
+        is_binary = re.search(r"(LazyBinary|Columnar|BinarySortable)SerDe2?$", self.serde)
+        return FILE_FORMATS[self.file_format].bytes_as or ("parquet" if is_binary else None)
 
     @property
     def hashed_by(self) -> object:

@@ -13,7 +13,14 @@ from shufflelab_engine.dataflow.types import BIGINT, DATE, DOUBLE, INT, STRING, 
 from shufflelab_engine.hive import timestamps, types
 from shufflelab_engine.hive.casts import cast
 from shufflelab_engine.hive.functions.mathematics import rounded
-from shufflelab_engine.hive.functions.registry import SCALARS, Function, in_sql, python, scalar
+from shufflelab_engine.hive.functions.registry import (
+    SCALARS,
+    Function,
+    in_sql,
+    is_constant,
+    python,
+    scalar,
+)
 from shufflelab_engine.hive.python_values import literal_of
 from shufflelab_engine.hive.timestamps import DAY, SECOND
 from shufflelab_engine.hive.types import DAY_TIME, MICROSECONDS, TIMESTAMP, YEAR_MONTH
@@ -131,7 +138,10 @@ def _next_day(start: Expr, weekday: Expr) -> Expr:
 @scalar("trunc")
 def _trunc(value: Expr, unit_or_digits: Expr | None = None) -> Expr:
     if types.is_number(value.type) or unit_or_digits is None:
-        return rounded(decimal.ROUND_DOWN, value, unit_or_digits)
+        cut = rounded(decimal.ROUND_DOWN, value, unit_or_digits)
+        # Hive forgets a decimal column's own scale here.
+        is_column = isinstance(value.type, Decimal) and not is_constant(value)
+        return cast(cut, Decimal(38, 18)) if is_column else cut
     template = """CAST(CASE WHEN {1} IN ('MONTH', 'MON', 'MM') THEN date_trunc('month', {0})
         WHEN {1} IN ('QUARTER', 'Q') THEN date_trunc('quarter', {0})
         WHEN {1} IN ('YEAR', 'YYYY', 'YY') THEN date_trunc('year', {0}) END AS DATE)"""

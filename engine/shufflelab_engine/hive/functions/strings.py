@@ -8,9 +8,19 @@ from typing import Any
 from shufflelab_engine.dataflow import java_regex
 from shufflelab_engine.dataflow.expressions import Call, Expr, Literal, PyCall, call, let
 from shufflelab_engine.dataflow.java_format import java_format
-from shufflelab_engine.dataflow.types import BIGINT, BINARY, BOOLEAN, INT, STRING, Array, Map
+from shufflelab_engine.dataflow.types import (
+    BIGINT,
+    BINARY,
+    BOOLEAN,
+    DOUBLE,
+    INT,
+    STRING,
+    Array,
+    Decimal,
+    Map,
+)
 from shufflelab_engine.hive import types
-from shufflelab_engine.hive.casts import cast
+from shufflelab_engine.hive.casts import cast, each, map_of
 from shufflelab_engine.hive.functions.registry import (
     SCALARS,
     Function,
@@ -162,12 +172,14 @@ def _locate(wanted: Expr, text: Expr, start: Expr | None = None) -> Expr:
     return call(template, INT, cast(wanted, STRING), cast(text, STRING), first)
 
 
-@in_python("substring_index", STRING, STRING, STRING, INT)
-def _substring_index(text: str, delimiter: str, count: int) -> str:
-    if not delimiter or not count:
-        return ""
-    pieces = text.split(delimiter)[:count] if count > 0 else text.rsplit(delimiter)[count:]
-    return delimiter.join(pieces)
+@scalar("substring_index")
+def _substring_index(text: Expr, delimiter: Expr, count: Expr) -> Expr:
+    pieces = "string_split({0}, {1})"
+    kept = f"if({{2}} > 0, {pieces}[:{{2}}], {pieces}[greatest(len({pieces}) + {{2}} + 1, 1):])"
+    prefixed = f"list_aggr(list_transform({kept}, lambda x: {{1}} || x), 'string_agg', '')"
+    template = f"""CASE WHEN {{0}} IS NULL OR {{1}} IS NULL OR {{2}} IS NULL THEN NULL
+        WHEN {{1}} = '' OR {{2}} = 0 THEN '' ELSE substr({prefixed}, length({{1}}) + 1) END"""
+    return call(template, STRING, cast(text, STRING), cast(delimiter, STRING), cast(count, INT))
 
 
 @scalar("elt")
@@ -197,7 +209,16 @@ def _regexp_extract(text: Expr, pattern: Expr, group: Expr | None = None) -> Exp
 def _str_to_map(text: Expr, between_pairs: Expr | None = None, inside: Expr | None = None) -> Expr:
     pairs = java_regex.split(cast(text, STRING), cast(between_pairs or types.text(","), STRING), 0)
     separator = cast(inside or types.text(":"), STRING)
-    return python(_pairs_to_map, Map(STRING, STRING), pairs, separator)
+    if not (
+        isinstance(separator, Literal) and re.fullmatch(r"[\w :=#@&,;/-]+", separator.value or "")
+    ):
+        return python(_pairs_to_map, Map(STRING, STRING), pairs, separator)
+
+    def halves(template: str, items: Expr) -> Expr:
+        return each(items, lambda pair: call(template, STRING, pair, separator))
+
+    after = "if(contains({0}, {1}), substr({0}, strpos({0}, {1}) + length({1})), NULL)"
+    return let(pairs, lambda p: map_of(halves("split_part({0}, {1}, 1)", p), halves(after, p)))
 
 
 def _pairs_to_map(pairs: list[str], separator: str) -> list[tuple[str, str | None]]:
@@ -246,6 +267,7 @@ def _sentences(text: str, language: str = "", country: str = "") -> list[list[st
 
 @scalar("printf")
 def _printf(template: Expr, *values: Expr) -> Expr:
+    values = tuple(cast(v, DOUBLE) if isinstance(v.type, Decimal) else v for v in values)
     given = (v if types.is_number(v.type) or v.type == BOOLEAN else cast(v, STRING) for v in values)
     return PyCall(_format, (cast(template, STRING), *given), STRING)
 

@@ -27,7 +27,7 @@ KEYWORDS = sorted(
     )
 )
 _CLAUSE_STARTS = frozenset(
-    ["limit", "sort", "cluster", "distribute", "minus", "qualify", "offset", "map", "reduce"]
+    ["limit", "sort", "cluster", "distribute", "minus", "qualify", "map", "reduce"]
 )
 _TOKEN = re.compile(
     rf"""(?:\s+|{COMMENT})*+(?:(?P<string>{STRING}) | (?P<name>{QUOTED_NAME})

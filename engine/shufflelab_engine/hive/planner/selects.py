@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -125,9 +126,7 @@ class Block:
 
         self._keys = [key(node) for node in query.group_by]
         self._sets = query.grouping_sets and [[*map(key, one)] for one in query.grouping_sets]
-        grouped = {e.name for e in scope.entries if Bound(e.column) in self._keys}
-        ungrouped = {name: node for name, node in aliases.items() if name not in grouped}
-        self.having = query.having and self._bind(query.having, ungrouped)
+        self.having = query.having and self._bind(rewrite(query.having, self._as_key), aliases)
         self._qualify = query.qualify and self._bind(query.qualify, aliases)
         self._tail = Tail()
         if not (query.script or _is_generator(self.items[0])):
@@ -135,6 +134,15 @@ class Block:
 
     def _bind(self, node: Node, aliases: Mapping[str, Node] | None = None) -> Node:
         return qualify(with_named_windows(node, self._query.windows), self._scope, aliases)
+
+    def _as_key(self, node: Node) -> Node | None:
+        """In HAVING, what repeats a key of GROUP BY is that key, even where an alias would fit."""
+        if is_aggregate(node):
+            return node
+        with suppress(HiveError):
+            if (bound := qualify(node, self._scope)) in self._keys:
+                return bound
+        return None
 
     def _bind_key(self, node: Node, aliases: Mapping[str, Node]) -> Node:
         by_position = self._configuration.flag("hive.orderby.position.alias")

@@ -16,6 +16,7 @@ from shufflelab_engine.dataflow.expressions import (
 from shufflelab_engine.dataflow.plan import Aggregate, Join, JoinKind, Plan, renamed
 from shufflelab_engine.dataflow.types import BIGINT, BOOLEAN
 from shufflelab_engine.hive import types
+from shufflelab_engine.hive.casts import cast
 from shufflelab_engine.hive.errors import HiveError, located
 from shufflelab_engine.hive.functions.logic import any_of, case, compare, condition, is_true
 from shufflelab_engine.hive.planner.correlation import correlate
@@ -81,7 +82,12 @@ class Subqueries:
                     case Apply(name="not", args=(Subquery(test="exists") as subquery,)):
                         left.append(self._keep_rows(subquery, "anti"))
                     case _:
-                        left.append(condition(self.value(term)))
+                        value = self.value(term)
+                        # Hive 4 casts a whole condition that is a number or text.
+                        casts = term is where and (
+                            types.is_number(value.type) or types.is_text(value.type)
+                        )
+                        left.append(cast(value, BOOLEAN) if casts else condition(value))
         return left
 
     def _keep_rows(self, subquery: Subquery, kind: JoinKind) -> Expr:

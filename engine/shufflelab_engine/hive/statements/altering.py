@@ -82,7 +82,16 @@ def _changed_table(execution: Execution, parser: Parser, table: Table) -> Table 
     if parser.sees("skewed by"):
         skewed_by(parser)
         return table
-    return table if parser.accept("not skewed", "not stored as directories", "touch") else None
+    if parser.accept("touch"):
+        partition_spec(execution, parser, table)
+        return table
+    if parser.accept("update statistics"):
+        if parser.accept("for column"):
+            table.column(parser.identifier())
+        parser.expect("set")
+        parser.properties()
+        return table
+    return table if parser.accept("not skewed", "not stored as directories") else None
 
 
 def _renamed(execution: Execution, table: Table, name: TableName) -> Table:
@@ -214,8 +223,6 @@ def _storage_change(execution: Execution, parser: Parser) -> _Change:
         raise HiveError(
             "Hive has no DROP COLUMN. List the columns to keep in REPLACE COLUMNS (...)."
         )
-    if refused := parser.sees(
-        "archive", "unarchive", "drop constraint", "update statistics", "enable", "disable"
-    ):
+    if refused := parser.sees("archive", "unarchive", "drop constraint", "enable", "disable"):
         raise HiveError(f"ALTER TABLE ... {refused.upper()} is not supported.")
     parser.fail("a change, such as RENAME TO, ADD COLUMNS, CHANGE, ADD PARTITION or SET")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from shufflelab_engine.dataflow.evaluate import constant_value
 from shufflelab_engine.dataflow.expressions import Expr
-from shufflelab_engine.dataflow.types import BOOLEAN, STRING
+from shufflelab_engine.dataflow.types import STRING, Decimal
 from shufflelab_engine.errors import did_you_mean
 from shufflelab_engine.hive import printing, types
 from shufflelab_engine.hive.casts import cast
@@ -80,7 +80,7 @@ def partition_value(execution: Execution, column: Field, node: Node) -> str:
 
 
 def as_partition_text(value: Expr) -> Expr:
-    return printing.plain(value) if value.type == BOOLEAN else cast(value, STRING)
+    return cast(value, STRING) if isinstance(value.type, Decimal) else printing.plain(value)
 
 
 def whole_partition(table: Table, spec: Spec) -> str:

@@ -68,15 +68,15 @@ def _alter(execution: Execution, parser: Parser) -> None:
 def _drop(execution: Execution, parser: Parser) -> None:
     context, metastore = execution.context, execution.metastore
     parser.expect("drop database", "drop schema")
-    parser.accept("if exists")
+    quiet = parser.accept("if exists")
     at, name = parser.at, parser.identifier("a database")
     cascades = parser.last(parser.accept("cascade", "restrict") == "cascade")
     if name == "default":
         raise HiveError("The default database cannot be dropped.", at)
     with metastore.transaction():
-        if name not in metastore.databases():
+        if quiet and name not in metastore.databases():
             return
-        tables, location = metastore.tables(name), metastore.database(name).location
+        tables, location = metastore.tables(name), metastore.database(name, at).location
         if tables and not cascades:
             raise HiveError(f"{name} still has {len(tables)} table(s). CASCADE drops them too.", at)
         for table in tables:

@@ -52,7 +52,7 @@ def is_stored_as(kind: Type, stored: pa.DataType) -> bool:
 def names_in_file(fields: Sequence[Field], store: Store, names: Sequence[str]) -> list[str | None]:
     """Each column's name in a file. Only Parquet and Avro never go by position."""
     by_position = [*names, *[None] * len(fields)][: len(fields)]
-    if store.file_format in ("sequencefile", "rcfile"):
+    if store.file_format not in ("orc", "parquet", "avro"):
         return by_position
     spellings = {name.lower(): name for name in names}
     found = [spellings.get(column.name) for column in fields]

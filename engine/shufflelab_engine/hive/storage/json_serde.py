@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shufflelab_engine.dataflow.evaluate import evaluate
-from shufflelab_engine.dataflow.expressions import Column, Expr, call, let
+from shufflelab_engine.dataflow.expressions import Column, Expr, Literal, call, let
 from shufflelab_engine.dataflow.types import BOOLEAN, STRING, Array, Atom, Map, Struct, Type
 from shufflelab_engine.formats.lines import Lines
 from shufflelab_engine.hive import printing, types
@@ -20,17 +20,12 @@ _JSON = Atom("json", "JSON")
 
 class JsonSerde(TextSerde):
     def cut(self, lines: Lines, wanted: Sequence[int]) -> Cut:
-        """A primitive's own text, and JSON for the others."""
+        """A string's own text, and JSON for any other value."""
         line, whole = Column("line", STRING), lines.to_arrow().view(pa.large_string())
-        members = _members(call("TRY_CAST({0} AS JSON)", _JSON, line))
-        values = []
-        for column in (self.fields[n] for n in wanted):
-            found = _member(members, self.options.get(f"mapping.{column.name}", column.name))
-            values.append(
-                _text(found) if types.is_primitive(column.type) else call("{0}", STRING, found)
-            )
-        malformed = call("{0} IS NULL AND trim({1}) <> ''", BOOLEAN, members, line)
-        *texts, bad = evaluate([*values, malformed], [line], pa.table({"line": whole})).columns
+        columns = [self.fields[n] for n in wanted]
+        names = [self.options.get(f"mapping.{c.name}", c.name).lower() for c in columns]
+        found = let(_extracted(line, names), lambda parts: _texts(line, parts, names))
+        *texts, bad = evaluate([found], [line], pa.table({"line": whole}))[0].flatten()
         if self.options.get("ignore.malformed.json", "").lower() != "true" and pc.any(bad).as_py():
             first = whole.filter(bad)[0].as_py()[:80]
             raise BadLineError(
@@ -43,7 +38,7 @@ class JsonSerde(TextSerde):
 
     def parse(self, text: Expr, kind: Type) -> Expr:
         if not types.is_primitive(kind):
-            return self._value(call("{0}", _JSON, text), kind)
+            return self._value(call("TRY_CAST({0} AS JSON)", _JSON, text), kind)
         if kind == types.TIMESTAMP and (patterns := self.options.get("timestamp.formats")):
             return call("coalesce({0}, {1})", kind, parse_as_any(text, patterns), cast(text, kind))
         return cast(text, kind)
@@ -70,6 +65,26 @@ class JsonSerde(TextSerde):
 
                 return let(_members(json), build)
         return self.parse(_text(json), kind)
+
+
+def _extracted(line: Expr, names: Sequence[str]) -> Expr:
+    """The members that are spelt in lower case, from one parse. NULL if it is no object."""
+    pointers = ["/" + name.replace("~", "~0").replace("/", "~1") for name in names]
+    template = "if(ltrim({0}) ^@ '{{', TRY(json_extract_string({0}, {1})), NULL)"
+    return call(template, Array(STRING), line, Literal(pointers or ["/"], Array(STRING)))
+
+
+def _texts(line: Expr, parts: Expr, names: Sequence[str]) -> Expr:
+    """A struct of each member's text, and last whether the line is malformed."""
+    values = []
+    for n, name in enumerate(names, 1):
+        # The keys are listed only where the name may be there in another case.
+        key = "list_filter(json_keys({1}), lambda k: lower(k) = {3})[1]"
+        other = f"if({{1}} ILIKE {{2}}, TRY(json_extract_string({{1}}, '/' || {key})), NULL)"
+        given = parts, line, types.text(f'%"{name}"%'), types.text(name)
+        values.append(call(f"coalesce({{0}}[{n}], {other})", STRING, *given))
+    malformed = call("{0} IS NULL AND trim({1}) <> ''", BOOLEAN, parts, line)
+    return struct_of([*names, ""], [*values, malformed])
 
 
 def _members(json: Expr) -> Expr:
