@@ -5,6 +5,8 @@ import pytest
 
 from shufflelab import ShufflelabError, capacity
 from shufflelab_engine.insight import census, flow
+from shufflelab_engine.insight.job import Job
+from shufflelab_engine.runtime.record import JobEnded
 from wordcount import as_dict, mapper, reducer
 
 RANDOM = random.Random(0)
@@ -174,3 +176,21 @@ def test_capacity_beyond_the_textbook():
 def test_an_impossible_plan_is_refused(options):
     with pytest.raises(ShufflelabError):
         capacity(**options)
+
+
+@pytest.mark.parametrize(("summary", "unsafe"), [("sum(v) / len(v)", True), ("sum(v)", False)])
+def test_a_streaming_combiner_is_checked_too(cluster, tmp_path, summary, unsafe):
+    (script := tmp_path / "fold.py").write_text(
+        "import sys\nv = [float(line.split()[1]) for line in sys.stdin]\n"
+        f"if v: print('k', {summary}, sep='\\t')\n"
+    )
+    cluster.hdfs.pipe("readings", b"k\t0.1\nk\t0.2\nk\t0.3\nk\t0.7\n")
+    events = []
+    with cluster.events.listening(events.append):
+        cluster.command(
+            f"mapred streaming -files {script} -input readings -output out -mapper cat "
+            "-combiner fold.py -reducer fold.py".split()
+        ).check_returncode()
+    [run] = [event.run for event in events if isinstance(event, JobEnded)]
+    assert run.spec.details.done
+    assert [finding.kind for finding in Job.of(run).findings] == ["unsafe-combiner"] * unsafe

@@ -11,6 +11,7 @@ from shufflelab_engine.events import Note
 from shufflelab_engine.formats.files import InputFile
 from shufflelab_engine.formats.storage import MissingInputError, split_path_list
 from shufflelab_engine.hdfs.blocks import Staging
+from shufflelab_engine.mapreduce.combiner_check import check_combiner
 from shufflelab_engine.runtime import counters
 from shufflelab_engine.runtime.job import JobSpec
 from shufflelab_engine.runtime.record import (
@@ -62,6 +63,7 @@ def submit(
     parts, replication = call.parts, replication_setting(conf)
     with parts.namenode.staging(block_size_setting(conf)) as staging, monitoring(call):
         run = parts.runtime.run(build(staging))
+        check_combiner(parts.runtime, run)
         with parts.home.transaction():
             parts.committer.publish_output(output, run.files(), staging)
             filesystem, path = parts.storage.resolve(output)

@@ -44,10 +44,11 @@ from shufflelab_engine.hive.types import DAY_TIME, MICROSECONDS, NANOSECONDS, TI
 _LAMBDAS_PER_QUERY = 5
 _SECONDS = Decimal(38, 9)
 _NANOSECOND = "CAST(0.000000001 AS DECIMAL(9,9))"
+_DATE_AS_TEXT = "strftime({0}, '%Y-%m-%d')"
 _TO_TEXT: dict[Type, Callable[[Expr], Expr]] = {
     BOOLEAN: lambda value: call("upper(CAST({0} AS VARCHAR))", STRING, value),
     BINARY: lambda value: call("decode({0}, 'replace')", STRING, value),
-    DATE: lambda value: call("strftime({0}, '%Y-%m-%d')", STRING, value),
+    DATE: lambda value: call(_DATE_AS_TEXT, STRING, value),
     FLOAT: java.floating_to_text,
     DOUBLE: java.floating_to_text,
     TIMESTAMP: timestamps.format_timestamp,
@@ -203,7 +204,7 @@ def _primitive(value: Expr, target: Type) -> Expr | None:
             template = f"rtrim({template}, ' ')"
         return text if text.type == target else call(template, target, text)
     match value:
-        case Call("{0}", (date,)) if source == STRING and date.type == target == DATE:
+        case Call(template, (date,)) if template == _DATE_AS_TEXT and date.type == target == DATE:
             return date
     if types.is_text(source):
         return _FROM_TEXT[target](value) if target in _FROM_TEXT else _parse_number(value, target)

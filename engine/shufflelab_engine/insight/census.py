@@ -1,6 +1,7 @@
 """A count of every key in a job's shuffle, taken from its files when it is first needed."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -20,7 +21,8 @@ from shufflelab_engine.runtime.record import JobRun
 from shufflelab_engine.runtime.segments import SegmentFile
 
 HOT_KEYS = 1000
-_SLICE_BYTES = 128 * 2**20
+_SAMPLED_RECORDS = 20_000
+_SLICE_BYTES = 48 * 2**20
 
 
 class Census:
@@ -127,6 +129,27 @@ class Census:
         columns = [np.full(distinct, reducer), hashes, *totals, maps]
         self._counts.append([_compact(column) for column in columns])
         return keys
+
+
+def heaviest_keys(run: JobRun, reducer: int, count: int) -> list[tuple[object, float]]:
+    """One partition's hottest keys with their records, from a sample, which costs little."""
+    assert run.spec.shuffle
+    layout, rng = run.spec.shuffle.layout, np.random.default_rng(0)
+    sent = [one for a in run.maps.values() if (one := a.output.partitions.get(reducer))]
+    step = math.ceil(sum(partition.records for partition in sent) / _SAMPLED_RECORDS)
+    records: Counter[str] = Counter()
+    keys: dict[str, object] = {}
+    for table in (t for partition in sent for s in partition.segments for t in s.read()):
+        ends = np.cumsum(records_in(table))
+        places = np.arange(0, ends[-1], step)
+        places += rng.integers(step, size=len(places))
+        chosen = np.searchsorted(ends, places[places < ends[-1]], "right")
+        rows, times = np.unique(chosen, return_counts=True)
+        found = layout.key_values(table.select(list(layout.keys)).take(rows))
+        for key, hits in zip(found, times, strict=False):
+            keys[repr(key)] = key
+            records[repr(key)] += int(hits) * step
+    return [(keys[name], total) for name, total in records.most_common(count)]
 
 
 class _Piece:

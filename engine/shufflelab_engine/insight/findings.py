@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from shufflelab_engine.dataflow.settings import Settings
 from shufflelab_engine.dataflow.stages import Stage
+from shufflelab_engine.insight.census import heaviest_keys
 from shufflelab_engine.insight.partitions import has_combiner
-from shufflelab_engine.mapreduce.python_job import PythonDetails
+from shufflelab_engine.mapreduce.combiner_check import CombinerCheck
 from shufflelab_engine.mapreduce.python_tasks import map_samples
 from shufflelab_engine.runtime import counters
 from shufflelab_engine.runtime.splits import FileSplit
@@ -55,7 +56,7 @@ def find(job: Job) -> list[Finding]:
 
 def _unsafe_combiner(job: Job) -> Iterator[Finding]:
     details = job.run.spec.details
-    if isinstance(details, PythonDetails) and details.counter_example:
+    if isinstance(details, CombinerCheck) and details.counter_example:
         yield Finding(
             "unsafe-combiner",
             f"The combiner is unsafe. {details.counter_example}",
@@ -74,7 +75,8 @@ def _skew(job: Job) -> Iterator[Finding]:
         f"Reducer {reducer} got {spread.records[reducer] / total:.0%} of the records, "
         f"{spread.largest_to_mean:.1f} times the mean, and the job waits for it."
     )
-    hot = [(k, n) for k, n in job.what_if().hot.get(reducer, ()) if n >= spread.records.mean() / 4]
+    heaviest = heaviest_keys(job.run, reducer, 3) if job.has_shuffle else []
+    hot = [(k, n) for k, n in heaviest if n >= spread.records.mean() / 4]
     records = sum(count for _, count in hot)
     if records < (spread.records[reducer] - spread.records.mean()) / 2:
         fix = "No one key is to blame, so try another number of reducers or another partitioner."
@@ -89,7 +91,7 @@ def _skew(job: Job) -> Iterator[Finding]:
         fix = "Add a combiner, drop the key, or salt it: `yield (key, offset % 8), value`."
     names = ", ".join(f"{key!r:.60}" for key, _ in hot)
     text += f" The keys {names} alone are" if hot[1:] else f" The key {names} alone is"
-    text += f" {records / total:.0%}, and more reducers cannot divide a key."
+    text += f" about {records / total:.0%}, and more reducers cannot divide a key."
     yield Finding("skew", text, fix)
 
 

@@ -9,17 +9,20 @@ import numbers
 import reprlib
 import time
 from collections.abc import Iterator, Mapping, Sequence, Set
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from dataclasses import dataclass
 from random import Random
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from shufflelab_engine.errors import ShufflelabError
-from shufflelab_engine.mapreduce.columns import capture, decode, encode_values, sort_key
-from shufflelab_engine.mapreduce.functions import Context, emit
-from shufflelab_engine.mapreduce.python_tasks import MapSample, PythonTasks
-from shufflelab_engine.runtime.shipping import Parcel
+from shufflelab_engine.mapreduce.columns import decode, sort_key
+from shufflelab_engine.mapreduce.python_tasks import Caller, MapSample, map_samples
+from shufflelab_engine.runtime.loop import Runtime
+from shufflelab_engine.runtime.pool import WorkerLostError
+from shufflelab_engine.runtime.record import JobRun
+from shufflelab_engine.runtime.shipping import Parcel, pack
 from shufflelab_engine.runtime.task import Task
 
 type Groups = list[list[Any]]
@@ -28,20 +31,57 @@ type Pairs = list[tuple[Any, Any]]
 _KEYS = 12
 _VALUES_PER_MAP = 8
 _MAPS_PER_KEY = 4
-_SECONDS = 1.0
+_SAMPLED_MAPS = 8
+_SECONDS, _TIMEOUT_SECONDS = 1.0, 10
 _short = reprlib.Repr(maxlist=10, maxstring=60).repr
 
 
-def check_combiner(code: Parcel, samples: Sequence[MapSample], task: Task) -> str | None:
+class Checkable(Protocol):
+    @property
+    def starts_programs(self) -> bool:
+        """Whether a call costs a process, so that only a few can be afforded."""
+
+    def caller(self, task: Task) -> Caller:
+        """Runs the "combiner" or the "reducer" on one key and its values."""
+
+
+@dataclass
+class CombinerCheck:
+    """The `details` of a job whose combiner can be checked."""
+
+    tasks: Checkable
+    done: bool = False
+    counter_example: str | None = None
+
+
+def check_combiner(runtime: Runtime, run: JobRun) -> None:
+    check, conf = run.spec.details, run.spec.conf
+    if not isinstance(check, CombinerCheck) or conf.get("shufflelab.combiner.check") == "false":
+        return
+    samples = list(map_samples(run).values())[:_SAMPLED_MAPS]
+    # An attempt number that no real one has, so that their local files cannot collide.
+    task = Task(run.id, "map", 0, len(run.attempts), "", run.scratch.path, conf, runtime.seed)
+    future = runtime.executor.submit(_search, pack(check.tasks), samples, task)
+    try:
+        with suppress(TimeoutError, WorkerLostError):
+            check.counter_example, check.done = future.result(_TIMEOUT_SECONDS), True
+    finally:
+        runtime.executor.cancel(future)
+
+
+def _search(code: Parcel, samples: Sequence[MapSample], task: Task) -> str | None:
     """A counter-example in words, or None if there is none in the sample."""
     deadline, quiet = time.monotonic() + _SECONDS, io.StringIO()
     with code.opened() as tasks, redirect_stdout(quiet), redirect_stderr(quiet):
         try:
-            trial = _Trial(tasks, tasks.start(task))
+            trial = _Trial(tasks.caller(task))
         except ShufflelabError:
             return None
-        for key, by_map in _richest_keys(samples):
-            if found := trial.counter_example(key, by_map):
+        for key, by_map in _richest_keys(samples)[: 1 if tasks.starts_programs else _KEYS]:
+            first, *rest = (value for group in by_map for value in group)
+            uneven = [[first], rest] if rest else [[first]]
+            plans = [(uneven, 1)] if tasks.starts_programs else list(_regroupings(by_map))
+            if found := trial.counter_example(key, plans):
                 return found
             if time.monotonic() > deadline:
                 break
@@ -59,14 +99,15 @@ def _richest_keys(samples: Sequence[MapSample]) -> list[tuple[Any, Groups]]:
         for key, by_map in found.values()
     ]
     keys = sorted(keys, key=lambda one: -sum(map(len, one[1])))[: 4 * _KEYS]
-    return sorted(keys, key=lambda one: len({repr(v) for g in one[1] for v in g}) == 1)[:_KEYS]
+    return sorted(keys, key=lambda one: len({repr(v) for g in one[1] for v in g}) == 1)
 
 
 class _Trial:
-    def __init__(self, tasks: PythonTasks, context: Context) -> None:
-        self._functions = {r: tasks.functions[r].bound(context) for r in ("combiner", "reducer")}
+    def __init__(self, call: Caller) -> None:
+        self._call = call
 
-    def counter_example(self, key: Any, by_map: Groups) -> str | None:
+    def counter_example(self, key: Any, plans: Sequence[tuple[Groups, int]]) -> str | None:
+        by_map = plans[0][0]
         values = [value for group in by_map for value in group]
         about = f"For the key {_short(key)}"
         try:
@@ -87,7 +128,7 @@ class _Trial:
         except ShufflelabError as error:
             return f"{about} the reducer fails when the combiner does not run: {_last_line(error)}"
         scale = sum(abs(v) for v in values if isinstance(v, float) and math.isfinite(v))
-        for groups, rounds in _regroupings(by_map):
+        for groups, rounds in plans:
             how = f"{about}, combining {_listed(groups)}" + " and then the results" * (rounds - 1)
             try:
                 plain = self._call("reducer", key, [value for group in groups for value in group])
@@ -105,12 +146,6 @@ class _Trial:
 
     def _order_matters(self, key: Any, values: list[Any], truth: Pairs) -> bool:
         return not _same(self._call("reducer", key, values[::-1]), truth, 0)
-
-    def _call(self, role: str, key: Any, values: list[Any]) -> Pairs:
-        # A copy, because a function may change the values that it is given.
-        copies = decode(encode_values([capture(value) for value in values]))
-        batches = emit(role, self._functions[role], [(key, copies)])
-        return [pair for b in batches for pair in zip(b.keys, decode(b.values), strict=True)]
 
 
 def _regroupings(by_map: Groups) -> Iterator[tuple[Groups, int]]:

@@ -4,32 +4,27 @@ import itertools
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.formats.storage import Storage
-from shufflelab_engine.mapreduce.combiner_check import check_combiner
+from shufflelab_engine.mapreduce.combiner_check import CombinerCheck, check_combiner
 from shufflelab_engine.mapreduce.functions import UserFunction
 from shufflelab_engine.mapreduce.inputs import make_splits
 from shufflelab_engine.mapreduce.output import PairWriter, pair_rows
 from shufflelab_engine.mapreduce.pairs import PairLayout
-from shufflelab_engine.mapreduce.python_tasks import PythonTasks, map_samples
+from shufflelab_engine.mapreduce.python_tasks import PythonTasks
 from shufflelab_engine.runtime.answer import Answer
 from shufflelab_engine.runtime.job import Input, JobSpec, Shuffle, spill_bytes
 from shufflelab_engine.runtime.loop import Runtime
-from shufflelab_engine.runtime.pool import WorkerLostError
 from shufflelab_engine.runtime.record import JobFailedError, JobRun
-from shufflelab_engine.runtime.shipping import notebook_classes, pack
-from shufflelab_engine.runtime.task import Task
+from shufflelab_engine.runtime.shipping import notebook_classes
 from shufflelab_engine.scratch import Scratch
 
 MAX_SPLITS = 100_000
 _LAST_PRINTED_LINES = 10
-_SAMPLED_MAPS = 8
-_CHECK_TIMEOUT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -44,13 +39,6 @@ class PythonJob:
     conf: Mapping[str, object] = field(default_factory=dict)
     encoding: str = "utf-8"
     name: str = "mapreduce"
-
-
-@dataclass
-class PythonDetails:
-    checked: bool = False
-    counter_example: str | None = None
-    """How the combiner can change the answer, if the check found a way."""
 
 
 def run_python_job(runtime: Runtime, job: PythonJob, rerun: bool = False) -> Answer:
@@ -81,12 +69,11 @@ def run_python_job(runtime: Runtime, job: PythonJob, rerun: bool = False) -> Ans
         shuffle = Shuffle(layout, tasks, reducers, combiner, spill_bytes(conf))
     with runtime.committer.staging() as staging:
         writer = PairWriter(None if job.output is None else staging)
-        details = PythonDetails()
+        details = CombinerCheck(tasks) if shuffle and shuffle.combiner else None
         run = _run(
             runtime, JobSpec(job.name, [Input(tasks, splits)], shuffle, writer, conf, details)
         )
-        if shuffle and shuffle.combiner and conf.get("shufflelab.combiner.check") != "false":
-            _check_combiner(runtime, run, tasks, details)
+        check_combiner(runtime, run)
         if job.output is not None:
             runtime.committer.publish_output(job.output, run.files(), staging, rerun)
     return Answer([pair_rows(run)], [run])
@@ -100,19 +87,6 @@ def _run(runtime: Runtime, spec: JobSpec) -> JobRun:
         if printed := error.attempt.output.log.splitlines()[-_LAST_PRINTED_LINES:]:
             error.args = ("\n".join([str(error), "The task's last output:", *printed]),)
         raise
-
-
-def _check_combiner(
-    runtime: Runtime, run: JobRun, tasks: PythonTasks, details: PythonDetails
-) -> None:
-    samples = list(map_samples(run).values())[:_SAMPLED_MAPS]
-    task = Task(run.id, "map", 0, 0, "", run.scratch.path, run.spec.conf, runtime.seed)
-    future = runtime.executor.submit(check_combiner, pack(tasks), samples, task)
-    try:
-        with suppress(TimeoutError, WorkerLostError):
-            details.counter_example, details.checked = future.result(_CHECK_TIMEOUT_SECONDS), True
-    finally:
-        runtime.executor.cancel(future)
 
 
 def _reducers(job: PythonJob) -> int:

@@ -3,14 +3,14 @@
 import bisect
 import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from shufflelab_engine.mapreduce.columns import encode_keys, encode_values, unify
+from shufflelab_engine.mapreduce.columns import capture, decode, encode_keys, encode_values, unify
 from shufflelab_engine.mapreduce.functions import Context, Emitted, UserFunction, emit
 from shufflelab_engine.mapreduce.groups import Group, groups
 from shufflelab_engine.mapreduce.inputs import read_records
@@ -20,6 +20,8 @@ from shufflelab_engine.runtime.job import Tables
 from shufflelab_engine.runtime.layout import MAPPED, RECORDS, records_in
 from shufflelab_engine.runtime.record import JobRun
 from shufflelab_engine.runtime.task import Task
+
+type Caller = Callable[[str, Any, list[Any]], list[tuple[Any, Any]]]
 
 SAMPLED_PAIRS = 400
 
@@ -45,6 +47,7 @@ class PythonTasks:
     """For each of the job's inputs, the number of the first map that comes after it."""
     classes: Sequence[object]
     """The notebook's classes, of which the input may hold instances."""
+    starts_programs = False
 
     def map(self, task: Task) -> Tables:
         emitted = self._run_mapper(task, self.start(task))
@@ -88,6 +91,17 @@ class PythonTasks:
             _as_output, emit("reducer", self.functions["reducer"].bound(context), counted)
         )
         task.count(counters.REDUCE_INPUT_GROUPS, next(seen) - 1)
+
+    def caller(self, task: Task) -> Caller:
+        context = self.start(task)
+
+        def call(role: str, key: Any, values: list[Any]) -> list[tuple[Any, Any]]:
+            # A copy, because a function may change the values that it is given.
+            copies = decode(encode_values([capture(value) for value in values]))
+            batches = emit(role, self.functions[role].bound(context), [(key, copies)])
+            return [pair for b in batches for pair in zip(b.keys, decode(b.values), strict=True)]
+
+        return call
 
     def start(self, task: Task) -> Context:
         if self.directory:

@@ -15,7 +15,7 @@ from shufflelab_engine.dataflow.stages import Stage
 from shufflelab_engine.insight.flow import is_tiny
 from shufflelab_engine.insight.job import Job, task_name
 from shufflelab_engine.insight.partitions import has_combiner
-from shufflelab_engine.mapreduce.python_job import PythonDetails
+from shufflelab_engine.mapreduce.combiner_check import CombinerCheck
 from shufflelab_engine.units import counted
 from shufflelab_engine.yarn.durations import reduce_seconds
 
@@ -112,8 +112,8 @@ def _combiner(job: Job) -> Html:
     parts = [tag("p", savings(job, in_bytes=True)), job_charts.combiner(job).inline()]
     parts += [finding_box(f) for f in job.findings if f.kind == "unsafe-combiner"]
     details = job.run.spec.details
-    if isinstance(details, PythonDetails) and details.checked and not details.counter_example:
-        parts.append(dim("Safety check: on a sample, combining 0, 1 or 2 times gave one answer."))
+    if isinstance(details, CombinerCheck) and details.done and not details.counter_example:
+        parts.append(dim("Safety check: on a sample, the combiner did not change the answer."))
     return join(*parts)
 
 

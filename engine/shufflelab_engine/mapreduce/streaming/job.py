@@ -10,6 +10,7 @@ from shufflelab_engine.errors import ShufflelabError, did_you_mean
 from shufflelab_engine.formats.compression import codec_suffix
 from shufflelab_engine.formats.files import InputFile
 from shufflelab_engine.hdfs.blocks import Staging
+from shufflelab_engine.mapreduce.combiner_check import CombinerCheck
 from shufflelab_engine.mapreduce.streaming.inputs import InputFormat, Kind
 from shufflelab_engine.mapreduce.streaming.key_fields import KeyFields
 from shufflelab_engine.mapreduce.streaming.layout import RecordLayout
@@ -57,7 +58,9 @@ class StreamingJob:
         counts = {"mapreduce.job.maps": str(len(splits)), "mapreduce.job.reduces": str(reducers)}
         conf = {"mapreduce.job.name": "streamjob", **self.conf, **counts}
         writer = self._writer(staging)
-        return JobSpec(conf["mapreduce.job.name"], [Input(tasks, splits)], shuffle, writer, conf)
+        check = CombinerCheck(tasks) if layout and isinstance(combiner, Program) else None
+        name = conf["mapreduce.job.name"]
+        return JobSpec(name, [Input(tasks, splits)], shuffle, writer, conf, check)
 
     def _reducers(self) -> int:
         if self.options.get("reducer") == "NONE":

@@ -1,6 +1,7 @@
 """The map, combine and reduce steps of a Streaming job, as they run in a worker."""
 
 import codecs
+import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -13,10 +14,10 @@ import pyarrow.compute as pc
 
 from shufflelab_engine.events import Note
 from shufflelab_engine.formats.lines import Lines
-from shufflelab_engine.mapreduce.python_tasks import SAMPLED_PAIRS, MapSample
+from shufflelab_engine.mapreduce.python_tasks import SAMPLED_PAIRS, Caller, MapSample
 from shufflelab_engine.mapreduce.streaming.inputs import InputFormat
 from shufflelab_engine.mapreduce.streaming.layout import RecordLayout
-from shufflelab_engine.mapreduce.streaming.records import Cut, as_text, to_lines
+from shufflelab_engine.mapreduce.streaming.records import Cut, as_text, from_python, to_lines
 from shufflelab_engine.runtime import counters
 from shufflelab_engine.runtime.job import Tables
 from shufflelab_engine.runtime.layout import MAPPED, RECORDS, records_in
@@ -25,6 +26,7 @@ from shufflelab_engine.runtime.splits import FileSplit
 from shufflelab_engine.runtime.task import Task, TaskOutput
 
 _SAMPLED_BYTES = 2**14
+_NUMBER = re.compile(r"-?\d+(\.\d*)?([eE][-+]?\d+)?")
 
 
 class Step(Protocol):
@@ -60,6 +62,7 @@ class StreamingTasks:
     reducer: Step
     layout: RecordLayout | None
     """None in a map-only job."""
+    starts_programs = True
 
     def map(self, task: Task) -> Tables:
         mapper, rng = self.mapper, np.random.default_rng([task.seed, task.index])
@@ -101,6 +104,17 @@ class StreamingTasks:
         for _ in arriving:
             pass
         task.count(counters.REDUCE_INPUT_GROUPS, groups.count)
+
+    def caller(self, task: Task) -> Caller:
+        @functools.cache
+        def run(role: str, key: str, *values: str) -> list[tuple[str, object]]:
+            step = self.combiner if self.combiner and role == "combiner" else self.reducer
+            records = from_python((key.encode(), value.encode()) for value in values)
+            printed = [map(as_text, table.columns) for table in step.apply(iter([records]), task)]
+            read = _with_numbers if role == "reducer" else str
+            return [(k, read(v)) for columns in printed for k, v in zip(*columns, strict=True)]
+
+        return lambda role, key, values: run(role, key, *values)
 
 
 class _Groups:
@@ -152,6 +166,12 @@ def task_environment(task: Task) -> dict[str, str]:
         own += [(f"mapreduce.map.input.{n}", f"map.input.{n}", str(v)) for n, v in facts.items()]
     settings = {**task.conf, **{name: value for *names, value in own for name in names}}
     return {re.sub("[^a-zA-Z0-9]", "_", name): value for name, value in settings.items() if name}
+
+
+def _with_numbers(text: str) -> object:
+    """So that sums which differ only by rounding can be found equal."""
+    fields = [float(one) if _NUMBER.fullmatch(one) else one for one in re.split(r"[\t ,]", text)]
+    return fields if fields[1:] else fields[0]
 
 
 def _with_records(table: pa.Table) -> pa.Table:
