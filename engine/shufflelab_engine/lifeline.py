@@ -1,13 +1,17 @@
 """Child processes that die with this one, however it ends and whatever they are doing."""
 
-import functools
 import os
+import select
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
+
+_held: set[int] = set()
+_lock = threading.Lock()
 
 
 def start_tied(command: Sequence[str] | str, **options: Any) -> subprocess.Popen[bytes]:
@@ -16,8 +20,8 @@ def start_tied(command: Sequence[str] | str, **options: Any) -> subprocess.Popen
         return subprocess.Popen(command, start_new_session=True, **options)
     import fcntl
 
-    # When a pipe's last writer goes, Linux signals the owner of each open read end.
-    line = os.open(f"/proc/self/fd/{_pipe()}", os.O_RDONLY | os.O_NONBLOCK)
+    # When a pipe's last writer goes, Linux signals the owner of its read end.
+    line = _new_line()
     try:
         process = subprocess.Popen(command, start_new_session=True, pass_fds=[line], **options)
         fcntl.fcntl(line, fcntl.F_SETOWN, -process.pid)
@@ -50,7 +54,18 @@ def kill_tied(process: subprocess.Popen[bytes]) -> None:
             os.killpg(process.pid, signal.SIGKILL)
 
 
-@functools.cache
-def _pipe() -> int:
-    """The read end of a pipe that stays open, and unwritten, for as long as this process lives."""
-    return os.pipe()[0]
+def _new_line() -> int:
+    """The read end of a pipe whose other end stays open here for as long as anyone holds this one.
+
+    Children cannot share one: older kernels signal every reader when any of them closes.
+    """
+    with _lock:
+        poll = select.poll()
+        for held in _held:
+            poll.register(held, select.POLLERR)
+        for unread, _ in poll.poll(0):
+            _held.remove(unread)
+            os.close(unread)
+        line, held = os.pipe()
+        _held.add(held)
+    return line
