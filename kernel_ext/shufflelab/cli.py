@@ -1,6 +1,7 @@
 """The `shufflelab` program: the lessons, a shell, and Hadoop's commands on the lasting cluster."""
 
 import importlib.util
+import json
 import os
 import shutil
 import signal
@@ -81,12 +82,22 @@ def copy_lessons(source: Path, folder: Path) -> list[Path]:
         name = original.relative_to(source)
         if any(part.startswith((".", "__", "conftest.")) for part in name.parts):
             continue
+        fresh = _without_outputs(original) if name.suffix == ".ipynb" else original.read_bytes()
         if not (copy := folder / name).exists():
             copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(original, copy)
-        elif copy.read_bytes() != original.read_bytes():
+            copy.write_bytes(fresh)
+        elif copy.read_bytes() != fresh:
             changed.append(name)
     return changed
+
+
+def _without_outputs(lesson: Path) -> bytes:
+    """A lesson asks for predictions, which its stored outputs would give away."""
+    notebook = json.loads(lesson.read_bytes())
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            cell.update(outputs=[], execution_count=None)
+    return json.dumps(notebook, indent=1).encode()
 
 
 def _shell(options: Sequence[str]) -> int:

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -37,7 +38,11 @@ def test_lessons_never_replace_a_changed_file(tmp_path):
     for name in ("one.ipynb", "data/two.txt", ".ipynb_checkpoints/one.ipynb"):
         (source / name).parent.mkdir(parents=True, exist_ok=True)
         (source / name).write_text("ours")
-    assert copy_lessons(source, folder) == []
+    cell = {"cell_type": "code", "source": "6 * 7", "outputs": ["42"]}
+    (source / "one.ipynb").write_text(json.dumps({"cells": [cell]}))
+    assert copy_lessons(source, folder) == copy_lessons(source, folder) == []
+    [copied] = json.loads((folder / "one.ipynb").read_text())["cells"]
+    assert (copied["source"], copied["outputs"]) == ("6 * 7", [])
     (folder / "one.ipynb").write_text("theirs")
     (folder / "data/two.txt").unlink()
     assert list(map(str, copy_lessons(source, folder))) == ["one.ipynb"]

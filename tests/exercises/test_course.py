@@ -49,7 +49,7 @@ def test_exercise(notebook, name):
     stub = cells(ROOT / "notebooks/exercises" / EXERCISES[name].name)[name]
     solution, check, mistake = teachers[name], teachers[f"{name}_check"], MISTAKES[name]
     notebook.run(teachers["setup"])
-    notebook.run(teachers[f"{name}_set"])
+    assert "(nothing)" not in notebook.run(teachers[f"{name}_set"])
     if "-i word_count" in solution:
         notebook.run(teachers["word_count"])
 

@@ -33,7 +33,7 @@ def job_cell(lab, magic, text=""):
 
 def test_the_first_lesson_shows_each_answer_with_its_charts(lab):
     lab.open("01-tour.ipynb")
-    lab.command("notebook:clear-all-cell-outputs")
+    expect(lab.page.locator(".jp-OutputArea-output")).to_have_count(0)
     lab.run_all()
     expect(lab.page.get_by_role("button", name="Kill", exact=True)).to_be_visible()
     for magic, answer in (("%%mapreduce", "ferry|sheep"), ("%%hiveql", "80"), ("%%pig", "300")):

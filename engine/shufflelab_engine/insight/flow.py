@@ -55,7 +55,7 @@ class Hop:
 
 def steps(run: JobRun) -> list[Step]:
     count = run.counters
-    found = [Step("read", count[counters.MAP_INPUT_RECORDS], sum(s.size for _, s in run.splits))]
+    found = [Step("read", count[counters.MAP_INPUT_RECORDS], count[counters.BYTES_READ] or None)]
     written = count[counters.BYTES_WRITTEN] or None
     if not run.reducers:
         return [*found, Step("mapped", count[counters.MAP_OUTPUT_RECORDS], written)]

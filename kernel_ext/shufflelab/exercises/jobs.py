@@ -14,7 +14,7 @@ from shufflelab.exercises.trials import Examiner, Question, Trial
 from shufflelab_engine.cluster import Cluster
 from shufflelab_engine.result import Result
 
-_SAMPLE_RECORDS = 8
+_SAMPLE_RECORDS, _SAMPLE_SEED = 8, 21
 _BUDGET_SPLITS = 4
 _MAGICS = {"mapreduce": "%%mapreduce", "hive": "%%hiveql", "pig": "%%pig"}
 
@@ -64,7 +64,7 @@ class Exercise:
     def start(self, cluster: Cluster) -> None:
         """Put a sample of the inputs in the student's cluster, and print it with its answer."""
         question = self._question
-        data = question.data(_SAMPLE_RECORDS, seed=0)
+        data = question.data(_SAMPLE_RECORDS, _SAMPLE_SEED)
         question.prepare(cluster, data, splits=2)
         print(*question.describe(data), sep="\n")
         rows = as_rows(question.answer(data), question.ordered)

@@ -37,7 +37,7 @@ def textbook_diagram(job: Job) -> Html:
         columns["Map"] = of_maps(one.emitted for one in maps)
     if has_combiner(job.run):
         columns["Combine"] = of_maps(one.sent for one in maps)
-    columns["Shuffle and sort"] = [
+    columns["Shuffle"] = [
         _card(f"reducer {n}", chips(one.groups)) for n, one in enumerate(reducers)
     ]
     if any(one.output for one in reducers):

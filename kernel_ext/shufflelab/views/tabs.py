@@ -76,7 +76,7 @@ def _partitions(job: Job) -> Any:
     drop = widgets.IntSlider(0, 0, 50, description="Drop hot", **short)
     narrow = {"indent": False, "layout": {"width": "auto", "margin": "0 1em 0 0"}}
     combine = widgets.Checkbox(has_combiner(job.run), description="Combiner", **narrow)
-    ranges = widgets.Checkbox(False, description="Range partitioner", **narrow)
+    ranges = widgets.Checkbox(False, description="By range", **narrow)
 
     def draw() -> Html:
         choices = (reducers.value, salt.value, combine.value, ranges.value, drop.value)
