@@ -22,10 +22,12 @@ from shufflelab_engine.runtime.pool import Executor, WorkerPool
 
 if TYPE_CHECKING:
     from shufflelab_engine.hive.session import HiveSession
+    from shufflelab_engine.java.spark import Spark
     from shufflelab_engine.pig.session import PigSession
     from shufflelab_engine.result import Result
     from shufflelab_engine.runtime.answer import Answer
     from shufflelab_engine.runtime.remote.executor import DaskExecutor
+    from shufflelab_engine.webhdfs.server import WebHdfs
 
 type Function = Callable[..., Any] | None
 
@@ -170,6 +172,32 @@ class Cluster(NodeControls, StorageControls, JobControls):
             lambda: session.run(script, params or {}, functions or {}, rerun), "pig", arguments
         )
 
+    def java(
+        self,
+        source: str,
+        input: str | Sequence[str],
+        output: str | None = None,
+        reducers: int | None = None,
+        *,
+        files: Sequence[str | os.PathLike[str]] = (),
+        conf: Mapping[str, object] | None = None,
+        rerun: bool = False,
+    ) -> Result:
+        """Compile Java, and run its main class in Hadoop with each input and then the output."""
+        from shufflelab_engine.java.cell import JavaJob, run_java_job
+
+        settings = {name: str(value) for name, value in (conf or {}).items()}
+        job = JavaJob(source, _listed(input), output, reducers, _listed(files), settings)
+        return self._result(lambda: run_java_job(self.parts, job, rerun), "java", vars(job))
+
+    def spark(self, conf: Mapping[str, object] | None = None) -> Any:
+        """A real, local SparkSession on this cluster's HDFS. It stops when the cluster closes."""
+        return self._spark.session(conf or {})
+
+    def webhdfs(self) -> WebHdfs:
+        """Serve HDFS on loopback until `close`, to clients that have the server's `token`."""
+        return self.parts.webhdfs
+
     def shell(self, line: str) -> CompletedProcess[str]:
         """Run a shell line with hdfs, hadoop, mapred, yarn, hive and pig on its PATH."""
         return self._installation.shell(line)
@@ -198,9 +226,16 @@ class Cluster(NodeControls, StorageControls, JobControls):
     def _installation(self) -> Installation:
         return Installation(self.parts)
 
+    @cached_property
+    def _spark(self) -> Spark:
+        from shufflelab_engine.java.spark import Spark
+
+        return Spark(self.parts)
+
     def close(self) -> None:
         if installation := vars(self).pop("_installation", None):
             installation.close()
+        self.parts.on_close.close()
         self._owned.close()
         self.parts.home.close()
 
@@ -224,6 +259,10 @@ class Cluster(NodeControls, StorageControls, JobControls):
             answer = run()
         notes = [event for event in events if isinstance(event, Note)]
         return Result(answer, [Job.of(one) for one in answer.runs], notes, Call(method, arguments))
+
+
+def _listed(paths: str | Sequence[str | os.PathLike[str]]) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str) else paths)]
 
 
 def _executor(workers: int | Executor | None, dask: object) -> Executor:

@@ -1,10 +1,12 @@
 """A cluster's components, wired together. Front ends and commands are given these."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.events import Events
 from shufflelab_engine.formats.storage import Storage
 from shufflelab_engine.hdfs.datanodes import DataNodes
@@ -20,6 +22,9 @@ from shufflelab_engine.yarn.service import Yarn
 
 if TYPE_CHECKING:
     from shufflelab_engine.runtime.loop import Runtime
+    from shufflelab_engine.webhdfs.server import WebHdfs
+
+INSTALL_JAVA_EXTRA = "Java, Spark and WebHDFS need an extra: pip install 'shufflelab[java]'"
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Parts:
     def __init__(self, home: Path, shape: Shape, user: str, seed: int, executor: Executor) -> None:
         self.seed, self.executor, self.events = seed, executor, Events()
         self.home = Home(home)
+        self.on_close = ExitStack()
+        """Stops what was started on demand."""
         with self.home.transaction():
             self.topology = Topology(self.home, shape.nodes, shape.racks)
             self.history = History(self.home, self.events)
@@ -58,3 +65,13 @@ class Parts:
 
         services = self.storage, self.committer, self.topology, self.executor, self.events
         return Runtime(*services, self.seed, self.yarn)
+
+    @cached_property
+    def webhdfs(self) -> WebHdfs:
+        try:
+            from shufflelab_engine.webhdfs.server import WebHdfs
+        except ImportError:
+            raise ShufflelabError(INSTALL_JAVA_EXTRA) from None
+        server = WebHdfs(self.hdfs, self.topology, self.lifecycle)
+        self.on_close.callback(server.close)
+        return server

@@ -10,6 +10,7 @@ from shufflelab_engine.commands import client
 from shufflelab_engine.commands.server import CommandServer
 from shufflelab_engine.commands.table import PROGRAMS, SCRIPTS
 from shufflelab_engine.errors import ShufflelabError
+from shufflelab_engine.java.toolchain import hadoop_jars
 from shufflelab_engine.lifeline import run_tied
 from shufflelab_engine.parts import Parts
 from shufflelab_engine.scratch import Scratch
@@ -17,6 +18,7 @@ from shufflelab_engine.scratch import Scratch
 HADOOP_VERSION = "3.5.0"
 _STREAMING_JAR = f"share/hadoop/tools/lib/hadoop-streaming-{HADOOP_VERSION}.jar"
 _EXAMPLES_JAR = f"share/hadoop/mapreduce/hadoop-mapreduce-examples-{HADOOP_VERSION}.jar"
+_EMPTY_ZIP = b"PK\x05\x06".ljust(22, b"\0")
 _ROOT_NAME = "shufflelab-hadoop"
 
 
@@ -43,7 +45,19 @@ class Installation:
         # Empty, and there for scripts that look for them.
         for jar in (self._root / _STREAMING_JAR, self._root / _EXAMPLES_JAR):
             jar.parent.mkdir(parents=True)
-            jar.touch()
+            jar.write_bytes(_EMPTY_ZIP)
+        with suppress(ShufflelabError):
+            self._link_hadoops_jars()
+
+    def _link_hadoops_jars(self) -> None:
+        """Where build scripts look for them, by name or with a wildcard."""
+        share, jars = self._root / "share/hadoop", hadoop_jars()
+        (share / "common/lib").mkdir(parents=True)
+        (share / "client").symlink_to("common/lib")
+        for jar in jars:
+            (share / "common/lib" / jar.name).symlink_to(jar)
+        for name in ("common/hadoop-common", "mapreduce/hadoop-mapreduce-client-core"):
+            (share / f"{name}-{HADOOP_VERSION}.jar").symlink_to(jars[0])
 
     def environment(self) -> dict[str, str]:
         """The variables to add. On the PATH, this cluster takes the place of any other."""

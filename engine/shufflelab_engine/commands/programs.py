@@ -1,5 +1,6 @@
 """`hadoop`, `hdfs`, `mapred` and `yarn`: each passes its arguments on to a subcommand."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -8,7 +9,8 @@ from shufflelab_engine.commands.invocation import Invocation
 from shufflelab_engine.commands.table import call_handler
 from shufflelab_engine.errors import did_you_mean
 
-_COMMON = {"version": "programs:version", "classpath": "programs:classpath"}
+_CLASS_NAME = re.compile(r"(\w+\.)*[A-Z][\w$]*")
+_COMMON = {"version": "programs:version", "classpath": "java:classpath"}
 _HDFS = _COMMON | {
     "balancer": "admin:balancer",
     "datanode": "daemons:already_managed",
@@ -59,10 +61,6 @@ def version(call: Invocation) -> None:
     call.print(f"Hadoop {HADOOP_VERSION}\nSimulated by shufflelab, with no JVM.")
 
 
-def classpath(call: Invocation) -> None:
-    call.print(call.environment.get("HADOOP_CONF_DIR", ""))
-
-
 def _dispatch(call: Invocation, subcommands: Mapping[str, str]) -> int:
     usage = (
         f"Usage: {call.name} SUBCOMMAND [ARGUMENTS]\nSubcommands: {', '.join(sorted(subcommands))}"
@@ -77,6 +75,8 @@ def _dispatch(call: Invocation, subcommands: Mapping[str, str]) -> int:
             return call_handler("daemons:one_daemon", call.with_arguments(rest))
         case [name, *rest] if name in subcommands:
             return call_handler(subcommands[name], call.with_arguments(rest))
+        case [name, *_] if call.name in ("hadoop", "yarn") and _CLASS_NAME.fullmatch(name):
+            return call_handler("java:main_class", call)
         case [] | ["-h" | "-help" | "--help" | "help"]:
             call.print(usage)
             return int(not call.arguments)

@@ -75,6 +75,9 @@ def _skew(job: Job) -> Iterator[Finding]:
         f"Reducer {reducer} got {spread.records[reducer] / total:.0%} of the records, "
         f"{spread.largest_to_mean:.1f} times the mean, and the job waits for it."
     )
+    if job.run.in_java:
+        yield Finding("skew", text, "Try a combiner, another Partitioner, or a salted key.")
+        return
     heaviest = heaviest_keys(job.run, reducer, 3) if job.has_shuffle else []
     hot = [(k, n) for k, n in heaviest if n >= spread.records.mean() / 4]
     records = sum(count for _, count in hot)

@@ -29,7 +29,7 @@ class Job:
     def __init__(self, run: JobRun) -> None:
         self.run, self.id, self.name = run, run.id, run.spec.name
         self.notes: list[Note] = []
-        self.has_shuffle = bool(run.reducers)
+        self.has_shuffle = bool(run.reducers) and not run.in_java
 
     @classmethod
     def of(cls, run: JobRun) -> Job:
@@ -50,7 +50,7 @@ class Job:
         """Hadoop's counters by name, and the user's own."""
         found = {counter.name.strip(): value for counter, value in self.run.counters.items()}
         groups = counters.REDUCE_INPUT_GROUPS.name
-        if self.run.reducers and groups not in found:
+        if self.run.reducers and groups not in found and not self.run.in_java:
             # A hashing reducer never counts its groups.
             found[groups] = len(self.census)
         return found
@@ -58,7 +58,9 @@ class Job:
     @cached_property
     def partitions(self) -> pd.DataFrame:
         """A row for each reducer: records, bytes and keys."""
-        return (self.what_if() if self.run.reducers else self.spread).partitions
+        return (
+            self.what_if() if self.run.reducers and not self.run.in_java else self.spread
+        ).partitions
 
     @cached_property
     def tasks(self) -> pd.DataFrame:
@@ -130,6 +132,8 @@ class Job:
     @cached_property
     def transfers(self) -> np.ndarray:
         """The records that each map (a row) sent to each reducer (a column)."""
+        if self.run.in_java:
+            self._require_shuffle()
         sent = np.zeros((len(self.run.splits), self.run.reducers), np.int64)
         for index, attempt in self.run.maps.items():
             for reducer, partition in attempt.output.partitions.items():
@@ -166,6 +170,10 @@ class Job:
     def _require_shuffle(self) -> None:
         if not self.run.reducers:
             raise ShufflelabError("This job is map-only: it has no shuffle, so no keys to count.")
+        if self.run.in_java:
+            raise ShufflelabError(
+                "Hadoop's runner ran this job, and keeps no keys: see job.partitions."
+            )
         if not self.has_shuffle:
             raise ShufflelabError("This job's map output was deleted to free disk. Run it again.")
 

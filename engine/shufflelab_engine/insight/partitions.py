@@ -55,7 +55,13 @@ class Spread:
 
 def measured(run: JobRun) -> Spread:
     """From the maps' indexes alone, without reading the shuffle."""
-    records, size = np.zeros((2, run.reducers), np.int64)
+    records, size, keys = np.zeros((3, run.reducers), np.int64)
+    if run.in_java:
+        for reducer, attempt in run.reduces.items():
+            records[reducer] = attempt.output.counters[counters.REDUCE_INPUT_RECORDS]
+            size[reducer] = attempt.output.counters[counters.REDUCE_SHUFFLE_BYTES]
+            keys[reducer] = attempt.output.counters[counters.REDUCE_INPUT_GROUPS]
+        return Spread(records, size, keys)
     for attempt in run.maps.values():
         for reducer, partition in attempt.output.partitions.items():
             records[reducer] += partition.records

@@ -65,16 +65,21 @@ class Committer:
 
         With `rerun`, as from a magic, it replaces what an earlier run of a magic left there.
         """
-        uri = self._storage.uri(url)
         with self._home.transaction():
             replacing = self.check_output(url, rerun)
             self.publish(url, [*files, staging.create("_SUCCESS").staged], overwrite=replacing)
-            self._home.query("DELETE FROM magic_outputs WHERE uri = ?", uri)
-            if rerun:
-                fingerprint = _tree_fingerprint(*self._storage.resolve(url))
-                self._home.query("INSERT INTO magic_outputs VALUES (?, ?)", uri, fingerprint)
-        if replacing:
-            self._events.emit(Note("replaced-output", f"Replaced {url}, which a cell had written."))
+            self.note_output(url, rerun, replacing)
+
+    def note_output(self, url: str, rerun: bool, replaced: bool) -> None:
+        """Remember whether a cell wrote this output, in the transaction that completes it."""
+        uri = self._storage.uri(url)
+        self._home.query("DELETE FROM magic_outputs WHERE uri = ?", uri)
+        if rerun:
+            fingerprint = _tree_fingerprint(*self._storage.resolve(url))
+            self._home.query("INSERT INTO magic_outputs VALUES (?, ?)", uri, fingerprint)
+        if replaced:
+            note = Note("replaced-output", f"Replaced {url}, which a cell had written.")
+            self._home.after_commit(lambda: self._events.emit(note))
 
     def publish(self, url: str, files: Sequence[StagedFile], overwrite: bool = False) -> None:
         """Add files to a directory, under their relative names; `overwrite` empties it first."""

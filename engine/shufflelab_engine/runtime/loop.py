@@ -92,16 +92,21 @@ class Runtime:
         return run
 
     def _record(self, run: JobRun, application: Application, timeline: Timeline) -> None:
-        application.state = run.state
-        application.counters = counters.listed(run.counters)
-        room = _LOG_CHARACTERS_KEPT
-        for attempt in sorted(run.attempts, key=lambda attempt: attempt.outcome != "failed"):
-            if text := (attempt.output.log + (attempt.output.error or ""))[:room]:
-                application.logs.append((run.attempt_id(attempt), attempt.node, text))
-                room -= len(text)
         namenode = self.storage.hdfs.namenode
         with namenode.home.transaction():
-            self.yarn.applications.finish(application)
+            record_application(run, application, self.yarn)
             for block, node in sorted({r for a in run.attempts for r in a.output.corrupt_replicas}):
                 namenode.datanodes.report_corrupt(block, node)
             timeline.world.catch_up(timeline.simulation.now)
+
+
+def record_application(run: JobRun, application: Application, yarn: Yarn) -> None:
+    """Put a job that has ended in the history."""
+    application.state = run.state
+    application.counters = counters.listed(run.counters)
+    room = _LOG_CHARACTERS_KEPT
+    for attempt in sorted(run.attempts, key=lambda attempt: attempt.outcome != "failed"):
+        if text := (attempt.output.log + (attempt.output.error or ""))[:room]:
+            application.logs.append((run.attempt_id(attempt), attempt.node, text))
+            room -= len(text)
+    yarn.applications.finish(application)

@@ -35,6 +35,16 @@ class Attempt:
     """Why it was killed. A finished map whose output is lost counts as killed."""
 
 
+@dataclass(frozen=True)
+class HadoopRunner:
+    """The details of a Java job, which Hadoop's own runner ran. Its shuffle was never ours."""
+
+    reducers: int
+    output: str
+    key_class: str
+    value_class: str
+
+
 @dataclass(eq=False)
 class JobRun:
     id: str
@@ -55,7 +65,13 @@ class JobRun:
     """Where the ApplicationMaster ran; more than one if a node was lost under it."""
 
     @property
+    def in_java(self) -> bool:
+        return isinstance(self.spec.details, HadoopRunner)
+
+    @property
     def reducers(self) -> int:
+        if isinstance(self.spec.details, HadoopRunner):
+            return self.spec.details.reducers
         return self.spec.shuffle.reducers if self.spec.shuffle else 0
 
     def attempt_id(self, attempt: Attempt) -> str:
@@ -64,7 +80,7 @@ class JobRun:
 
     def final_attempts(self) -> list[Attempt]:
         """The attempts that wrote the output, in the order of its parts."""
-        final = self.reduces if self.spec.shuffle else self.maps
+        final = self.reduces if self.reducers else self.maps
         return [final[index] for index in sorted(final)]
 
     def files(self) -> list[StagedFile]:

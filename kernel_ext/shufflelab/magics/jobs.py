@@ -27,6 +27,7 @@ _MAPREDUCE.add_argument("--files", action="extend", type=lambda text: text.split
 _MAPREDUCE.add_argument("-D", "--conf", action="append", type=setting, default=[])
 _MAPREDUCE.add_argument("--encoding", default="utf-8")
 _MAPREDUCE.add_argument("--name", default="mapreduce")
+_MAPREDUCE.add_argument("--java", action="store_true")
 _PIG.add_argument("-p", "-param", "--param", action="append", type=setting, default=[])
 for _options in (_MAPREDUCE, _HIVEQL, _PIG):
     _options.add_argument("--var", type=variable)
@@ -63,12 +64,15 @@ class JobMagics(Magics):
         -D NAME=VALUE   a job setting
         --encoding      of the input (utf-8 by default)
         --name          for the history
+        --java          the cell is Java, whose main method is given each -i and then -o
         --var NAME      also keep the result in this variable
         """
         _refuse_stub(cell)
         options = vars(_MAPREDUCE.read(line))
-        name, source = options.pop("var"), self._input(options.pop("input"))
-        options["conf"] = dict(options["conf"])
+        name, options["conf"] = options.pop("var"), dict(options["conf"])
+        if options.pop("java"):
+            return self._bind(name, self._java(cell, options))
+        source = self._input(options.pop("input"))
         functions = self._define(cell)
         result = self._notebook.cluster.mapreduce(input=source, rerun=True, **functions, **options)
         return self._bind(name, result)
@@ -113,6 +117,16 @@ class JobMagics(Magics):
             script, dict(options.param), functions=self._shell.user_ns, rerun=True
         )
         return self._bind(options.var, result)
+
+    def _java(self, cell: str, options: dict[str, Any]) -> Result:
+        for option in ("splits", "encoding"):
+            if options.pop(option) != _MAPREDUCE.get_default(option):
+                raise ShufflelabError(
+                    f"--{option} is for Python. In Java, the InputFormat decides."
+                )
+        options["conf"].setdefault("mapreduce.job.name", options.pop("name"))
+        # The magic's own line is line 1.
+        return self._notebook.cluster.java("\n" + cell, rerun=True, **options)
 
     def _input(self, names: list[str]) -> object:
         """A name is a notebook variable if it holds data, and otherwise a path."""

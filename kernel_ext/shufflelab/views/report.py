@@ -70,7 +70,7 @@ def show_jobs(jobs: Sequence[Job], text: Sequence[str] = (), html: Sequence[Html
     main = max(
         jobs, key=lambda job: (job.has_shuffle, job.run.counters[counters.MAP_OUTPUT_RECORDS])
     )
-    if main.has_shuffle:
+    if main.has_shuffle or (main.run.in_java and main.run.reducers):
         spread, title = _opening_spread(main)
         which = f" (job {jobs.index(main) + 1})" if len(jobs) > 1 else ""
         text += [f"{title}: {job_charts.partition_sizes(spread)}; {skew(spread)}", savings(main)]
@@ -88,7 +88,8 @@ def summary(job: Job) -> str:
     flow = " → ".join(f"{step.records:,} {step.name}" for step in steps(run))
     lost = sum(attempt.outcome == "failed" for attempt in run.attempts)
     retried = f"; {counted(lost, 'failed attempt')}" if lost else ""
-    return f"{counted(len(run.splits), 'map')}, {reducers}; {flow}{retried}"
+    runner = "; run by Hadoop's local runner" if run.in_java else ""
+    return f"{counted(len(run.splits), 'map')}, {reducers}; {flow}{retried}{runner}"
 
 
 def skew(spread: Spread) -> str:
@@ -127,7 +128,7 @@ def could_spread(job: Job) -> bool:
 
 
 def _opening_spread(job: Job) -> tuple[Spread, str]:
-    if job.shuffled_rows > _ROWS_COUNTED_UNASKED:
+    if job.run.in_java or job.shuffled_rows > _ROWS_COUNTED_UNASKED:
         return job.spread, "Partitions"
     if could_spread(job):
         return job.what_if(

@@ -26,9 +26,10 @@ _REPLAYED_NODES = 40
 
 def job_tabs(jobs: Sequence[Job], first: Job) -> Any:
     tabs: dict[str, Callable[[Job], Any]] = {"Flow": _flow}
-    if first.run.reducers:
+    if first.run.reducers and not first.run.in_java:
         tabs |= {"Partitions": _partitions, "Combiner": _combiner}
-    tabs["Timeline"] = _timeline
+    if not first.run.in_java:
+        tabs["Timeline"] = _timeline
     if isinstance(first.run.spec.details, Stage):
         tabs["Plan"] = lambda _: live(lambda: plan_diagram(jobs))
     printed = sum(bool(job.logs) for job in jobs)

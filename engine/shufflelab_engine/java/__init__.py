@@ -1,0 +1,1 @@
+"""Real Hadoop and Spark in a JVM, on the simulated HDFS."""

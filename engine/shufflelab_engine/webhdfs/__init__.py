@@ -1,0 +1,1 @@
+"""The simulated HDFS over its REST protocol, for clients in other processes."""
