@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 
 from shufflelab_engine.commands import client
 from shufflelab_engine.commands.server import CommandServer
