@@ -39,6 +39,8 @@ QUERIES = [
     "SELECT * FROM a INTERSECT SELECT * FROM b",
     "SELECT * FROM a EXCEPT SELECT * FROM b UNION ALL SELECT 9, 9",
     "SELECT k, a.v, b.v FROM a FULL JOIN b USING (k)",
+    "SELECT k + 1 k, count(*) FROM a GROUP BY k + 1 HAVING k + 1 > 2",
+    "SELECT * FROM a, b, a x, b y WHERE a.k = y.k AND b.v = x.v AND x.k = y.v AND a.v < b.v",
     "SELECT k FROM a ORDER BY v DESC, k LIMIT 3",
 ]
 

@@ -119,6 +119,14 @@ def test_joins(cluster, hive):
     assert answers[0] == answers[1] == answers[2] and len(answers[0]) == 30 * 64
 
 
+def test_tables_listed_in_an_awkward_order_form_no_product(cluster):
+    cluster.create_table("t", pd.DataFrame({"n": range(300)}))
+    result = cluster.hive("""SET hive.auto.convert.join=false;
+        SELECT count(*) FROM t a, t b, t c WHERE a.n = c.n AND b.n = c.n + 1""")
+    assert result.text == "299\n"
+    assert max(job.counters["Reduce output records"] for job in result.jobs) == 300
+
+
 @pytest.mark.parametrize("stored_as", ["orc", "parquet"])
 def test_columns_and_row_groups_instead_of_indexes(cluster, stored_as):
     random = np.random.default_rng(0)

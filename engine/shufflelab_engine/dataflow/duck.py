@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 type Feed = Callable[[Setting], Tables]
 
-_REMEMBERED_TYPES, _REMEMBERED_CALLS = {"VARCHAR", "INTEGER", "BIGINT", "DATE"}, 2**13
+_REMEMBERED_TYPES, _REMEMBERED_CALLS = {"VARCHAR", "INTEGER", "BIGINT", "DATE", "TIMESTAMP"}, 2**13
 _MEMORY_LIMIT = "640MB"
 _CONFIG: dict[str, Any] = {
     "threads": 1,

@@ -164,6 +164,8 @@ for _formulas, _build in ((_STATISTICS, _spread), (_STATISTICS_OF_PAIRS, _statis
 @aggregate("percentile")
 def _percentile(fold: Fold, value: Expr, fractions: Expr) -> Expr:
     wanted = _fractions(fractions)
+    if wanted.value == []:
+        return call("if({0} > 0, [], NULL)", wanted.type, count(fold, value))
     return fold("quantile_cont", wanted.type, cast(number(value), DOUBLE), wanted)
 
 
@@ -194,7 +196,7 @@ def _fractions(given: Expr) -> Literal:
     kind = Array(DOUBLE) if isinstance(given.type, Array) else DOUBLE
     wanted = constant(given, kind, "The percentile")
     listed = wanted if isinstance(wanted, list) else [wanted]
-    if not listed or not all(p is not None and 0 <= p <= 1 for p in listed):
+    if not all(p is not None and 0 <= p <= 1 for p in listed):
         raise HiveError("A percentile is a fraction from 0 to 1.")
     return Literal(wanted, kind)
 

@@ -202,6 +202,8 @@ def _formatted(value: float | decimal.Decimal, how: int | str) -> str | None:
     if isinstance(how, int):
         if how < 0:
             return None
+        if math.isfinite(value) and abs(value) < 10 ** (15 - how):
+            return f"{value:,.{how}f}"
         how = "#,##0" + "." * bool(how) + "0" * how
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else "-∞" if value < 0 else "∞"

@@ -52,7 +52,7 @@ def _search(conversion: str, xml: str, path: str) -> Any:
         return None
     try:
         document = ElementTree.ElementTree(ElementTree.fromstring(xml))
-        found = _selector(f"{conversion}({path})" if conversion else path).select(document)
+        found = _select(f"{conversion}({path})" if conversion else path, document)
     except ElementTree.ParseError as error:
         raise ShufflelabError(f"{xml[:60]!r} is not XML: {error}.") from None
     except elementpath.ElementPathError:
@@ -60,9 +60,20 @@ def _search(conversion: str, xml: str, path: str) -> Any:
     return found if conversion else [node for node in found if isinstance(node, str)]
 
 
-@functools.lru_cache(maxsize=64)
-def _selector(path: str) -> Any:
+def _select(path: str, document: Any) -> Any:
+    """elementpath's XPath 1.0 never finds a node equal to a number. Its 2.0 does, but refuses
+    the loose conversions of 1.0."""
     import elementpath
 
-    # Its own XPath 1.0 parser never finds a node equal to a number.
-    return elementpath.Selector(path, parser=elementpath.XPath2Parser, compatibility_mode=True)
+    try:
+        return _selector(path, elementpath.XPath2Parser).select(document)
+    except elementpath.ElementPathError:
+        return _selector(path, elementpath.XPath1Parser).select(document)
+
+
+@functools.lru_cache(maxsize=64)
+def _selector(path: str, parser: Any) -> Any:
+    import elementpath
+
+    options = {"compatibility_mode": True} if parser is elementpath.XPath2Parser else {}
+    return elementpath.Selector(path, parser=parser, **options)
