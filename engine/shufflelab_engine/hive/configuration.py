@@ -13,6 +13,7 @@ from shufflelab_engine.hive.tables import WAREHOUSE
 DEFAULTS = {
     "hive.auto.convert.join": "true",
     "hive.auto.convert.sortmerge.join": "false",
+    "hive.cli.errors.ignore": "false",
     "hive.cli.print.current.db": "false",
     "hive.cli.print.header": "false",
     "hive.default.fileformat": "TextFile",

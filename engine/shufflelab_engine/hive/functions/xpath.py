@@ -75,5 +75,6 @@ def _select(path: str, document: Any) -> Any:
 def _selector(path: str, parser: Any) -> Any:
     import elementpath
 
-    options = {"compatibility_mode": True} if parser is elementpath.XPath2Parser else {}
-    return elementpath.Selector(path, parser=parser, **options)
+    if parser is elementpath.XPath2Parser:
+        return elementpath.Selector(path, parser=parser, compatibility_mode=True)
+    return elementpath.Selector(path, parser=parser)
