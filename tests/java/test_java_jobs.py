@@ -2,13 +2,11 @@
 
 import os
 import random
-import shutil
 import signal
 import subprocess
 import threading
 import time
 from collections import Counter
-from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
@@ -18,12 +16,7 @@ from shufflelab import Cluster, ShufflelabError
 from shufflelab_engine.insight.job import Job
 from shufflelab_engine.runtime.record import JobEnded
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(
-        not (find_spec("pyspark") and shutil.which("javac")), reason="needs the extra and a JDK"
-    ),
-]
+pytestmark = pytest.mark.jvm
 PROGRAMS = Path(__file__).parent / "programs"
 WORD_COUNT = (PROGRAMS / "WordCount.java").read_text()
 
@@ -215,3 +208,16 @@ def test_a_stopped_command_takes_its_jvm_along(cluster, jar, how):
     wait_until(lambda: not cluster.hdfs.ls("out"))
     assert application.state == "killed"
     assert not jvms()
+
+
+def test_a_map_only_cell_with_a_side_file_and_compressed_output(notebook):
+    hdfs = notebook.names["cluster"].hdfs
+    hdfs.pipe({"lines": b"a\nb\n", "prefix.txt": "é-".encode()})
+    shown = notebook.run(
+        "%%mapreduce --java -i lines -r 0 --files prefix.txt --var out "
+        "-D mapreduce.output.fileoutputformat.compress=true\n"
+        + (PROGRAMS / "Prefix.java").read_text()
+    )
+    assert notebook.names["out"].text == "é-a\t0\né-b\t2\n"
+    assert "1 map, no shuffle" in shown
+    assert len(hdfs.ls(".")) == 2

@@ -1,7 +1,5 @@
 """Real Spark on the simulated HDFS."""
 
-import shutil
-from importlib.util import find_spec
 from operator import add
 
 import psutil
@@ -9,12 +7,7 @@ import pytest
 
 from shufflelab import Cluster, ShufflelabError
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(
-        not (find_spec("pyspark") and shutil.which("javac")), reason="needs the extra and a JDK"
-    ),
-]
+pytestmark = pytest.mark.jvm
 
 
 @pytest.fixture(scope="module")

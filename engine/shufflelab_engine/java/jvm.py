@@ -4,9 +4,7 @@ import io
 import json
 import os
 import shlex
-import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -19,7 +17,7 @@ from typing import cast
 from shufflelab_engine.cancellation import check_cancelled
 from shufflelab_engine.java import site, toolchain
 from shufflelab_engine.java.history import JobRecorder, LogRecord
-from shufflelab_engine.lifeline import start_tied
+from shufflelab_engine.lifeline import kill_tied, start_tied
 from shufflelab_engine.parts import Parts
 from shufflelab_engine.runtime.record import JobKilledError, JobRun
 from shufflelab_engine.scratch import Scratch
@@ -68,7 +66,9 @@ def run_program(parts: Parts, program: Program, console: Console) -> tuple[int, 
                 _relay(process, console.out, on_error_line, recorder)
                 return process.wait(), recorder.runs
             finally:
-                _kill(process)
+                if process.poll() is None:
+                    kill_tied(process)
+                    process.wait()
     finally:
         recorder.close()
         scratch.close()
@@ -137,12 +137,3 @@ def _relay(
                 open_streams -= 1
     finally:
         arrived.shutdown(immediate=True)
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    if process.poll() is None:
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -12,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from shufflelab_engine.errors import ShufflelabError
+from shufflelab_engine.lifeline import run_tied
 from shufflelab_engine.parts import INSTALL_JAVA_EXTRA
 
 ADAPTER_SOURCE = Path(__file__).parent / "adapter"
@@ -53,17 +53,13 @@ def compile_java(
     tools: Path, sources: Sequence[Path], classpath: Sequence[object], to: Path
 ) -> str:
     """Returns the compiler's errors, if it failed."""
-    done = subprocess.run(
+    done = run_tied(
         [
-            tools / "javac",
+            str(tools / "javac"),
             *(f"-J{option}" for option in (*QUICK_START, "-Dfile.encoding=UTF-8")),
             *("-proc:none", "-nowarn", "-encoding", "UTF-8", "-d", str(to)),
             *("-cp", os.pathsep.join(map(str, classpath)), *map(str, sources)),
         ],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
     )
     return (done.stderr or f"javac exited with {done.returncode}.") if done.returncode else ""
 
