@@ -81,6 +81,18 @@ def test_the_users_own_files_survive(hive, tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ["mine"]
 
 
+def test_a_multi_insert_reads_its_table_once(cluster, hive, staff):
+    hive("""CREATE TABLE low (id INT); CREATE TABLE sums (dept INT, total INT);
+            CREATE TABLE b (id INT) CLUSTERED BY (id) INTO 2 BUCKETS""")
+    inserts = """FROM emp INSERT INTO low SELECT id WHERE id < 3
+                 INSERT INTO sums SELECT dept, sum(id) WHERE dept < 30 GROUP BY dept"""
+    (job,) = cluster.hive(inserts).jobs
+    assert job.counters["Map input records"] == 7
+    assert hive("SELECT * FROM low; SELECT * FROM sums") == ["1", "2", "10\t3", "20\t12"]
+    hive(f"SET mapreduce.job.reduces=2; {inserts} INSERT INTO b SELECT id")
+    assert cluster.hdfs.cat("/user/hive/warehouse/b/000000_0") == b"2\n4\n6\n"
+
+
 def test_load_moves_files_and_fills_buckets(cluster, hive):
     cluster.hdfs.pipe({"in/a.txt": b"1\n2\n3\n", "again/a.txt": b"4\n"})
     hive("CREATE TABLE t (n INT); LOAD DATA INPATH 'in' INTO TABLE t")

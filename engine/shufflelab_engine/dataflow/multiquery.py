@@ -30,7 +30,7 @@ def companions(stage: Stage, waiting: Sequence[Stage]) -> list[Stage]:
     """The stage, and those of the waiting ones that can share its job."""
     together = [stage]
     for other in waiting if _can_share(stage) else ():
-        if other is not stage and _can_share(other) and _source(other) is _source(stage):
+        if other is not stage and _can_share(other) and _source(other).reads_like(_source(stage)):
             reducers = {one.exchange.reducers for one in (*together, other) if one.exchange}
             if len(reducers) <= 1:
                 together.append(other)

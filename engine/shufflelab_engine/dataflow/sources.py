@@ -36,6 +36,10 @@ class Source(ABC):
     def describe(self) -> str:
         """A line for EXPLAIN and the report: the table or path, and what was pruned."""
 
+    def reads_like(self, other: Source) -> bool:
+        """Whether one pass could serve both."""
+        return other is self
+
     def restrict(self, conditions: Sequence[Expr], columns: Sequence[Column]) -> Self:
         """A source that may skip rows that fail a condition. They are all checked again."""
         return self

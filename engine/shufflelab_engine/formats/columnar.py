@@ -1,6 +1,7 @@
 """ORC and Parquet: files of row groups, each stored column by column with its min and max."""
 
 import io
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -189,11 +190,13 @@ def write_columnar(
         known = ", ".join(_CODECS[kind]).upper()
         raise ShufflelabError(f"{kind.upper()} cannot be compressed with {codec}, only {known}.")
     compression = _CODECS[kind][codec.lower()]
+    groups = _row_groups(schema, tables, group_bytes)
+    first = next(groups)
     if kind == "orc":
         from pyarrow import orc
 
         # A stripe can end after each batch. Arrow needs quadratic time for a batch of lists.
-        sizes = {"batch_size": _GROUP_ROWS, "stripe_size": 1}
+        sizes = {"batch_size": max(len(first), 1024), "stripe_size": 1}
         if any(map(pa.types.is_nested, schema.types)):
             sizes = {"batch_size": 1024, "stripe_size": group_bytes or _NESTED_STRIPE_BYTES}
         writer = orc.ORCWriter(_KeptOpen(stream), compression=compression, **sizes)
@@ -202,7 +205,7 @@ def write_columnar(
 
         writer = pq.ParquetWriter(stream, schema, compression=compression, store_schema=False)
     with writer:
-        for group in _row_groups(schema, tables, group_bytes):
+        for group in itertools.chain([first], groups):
             writer.write(group.combine_chunks())
 
 

@@ -17,7 +17,7 @@ from shufflelab_engine.hive.notes import notes_on
 from shufflelab_engine.hive.planner.queries import Planner
 from shufflelab_engine.hive.planner.translate import Translator
 from shufflelab_engine.runtime.answer import Rows
-from shufflelab_engine.runtime.job import Writer
+from shufflelab_engine.runtime.job import KeepRows, Writer
 from shufflelab_engine.runtime.record import JobRun
 
 
@@ -58,7 +58,7 @@ class Execution(ExitStack):
             self.show(["explain"], [[line] for line in lines])
             return
         flow = Dataflow(self.context.runtime, settings)
-        last_runs = [flow.run(work.plan, self._name, work.writer) for work in works]
+        last_runs = flow.run_all([(w.plan, w.writer or KeepRows()) for w in works], self._name)
         self.runs += flow.runs
         notes = notes_on(flow.runs)
         with self.metastore.transaction() if works[0].writer else ExitStack():

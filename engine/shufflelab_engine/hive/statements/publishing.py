@@ -68,7 +68,7 @@ class Destination:
         if buckets := store.buckets:
             hashed = [by_name[name] for name in buckets.columns]
             plan, bucket = extend(plan, [bucket_of(hashed, buckets.count, buckets.version)])
-            plan = Distribute(plan, bucket, buckets.count)
+            plan = Distribute(plan, bucket, buckets.count, partition=bucket[0])
             order += [SortKey(by_name[n], down, not down) for n, down in buckets.sorted_by.items()]
         if order:
             plan, (arrival,) = extend(plan, [ROW_NUMBER])

@@ -37,6 +37,11 @@ class TableSource(Source):
     def restrict(self, conditions: Sequence[Expr], columns: Sequence[Column]) -> Self:
         return replace(self, conditions=(*self.conditions, *conditions), schema=tuple(columns))
 
+    def reads_like(self, other: Source) -> bool:
+        if not isinstance(other, TableSource) or other.table != self.table:
+            return False
+        return other.row_group_tests == self.row_group_tests and other.splits() == self.splits()
+
     def with_sample(self, number: int, out_of: int) -> Self:
         count = self.table.store.buckets.count if self.table.store.buckets else 0
         shared = min(count, out_of)

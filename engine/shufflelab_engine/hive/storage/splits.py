@@ -19,5 +19,5 @@ class TableSplit(FileSplit):
 
 
 def in_matching_buckets(shared: int, one: Split, other: Split) -> bool:
-    assert isinstance(one, TableSplit) and isinstance(other, TableSplit)
-    return one.bucket is None or other.bucket is None or (one.bucket - other.bucket) % shared == 0
+    first, second = (s.bucket if isinstance(s, TableSplit) else None for s in (one, other))
+    return first is None or second is None or (first - second) % shared == 0
