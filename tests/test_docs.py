@@ -37,4 +37,4 @@ def test_a_lesson_is_stored_with_outputs_that_are_all_checked(lesson):
     text = lesson.read_text()
     cells = [c for c in nbformat.reads(text, as_version=4).cells if c.cell_type == "code"]
     assert all(cell.execution_count for cell in cells)
-    assert not re.search("nbval[-_]|jupyter.widget", text, re.IGNORECASE)
+    assert not re.search(r"nbval[-_]|jupyter\.widget", text, re.IGNORECASE)
