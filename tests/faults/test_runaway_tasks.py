@@ -66,6 +66,7 @@ def test_a_slow_task_that_makes_progress_is_left_alone(cluster, job):
 
 
 @linux_only
+@pytest.mark.slow
 def test_streaming_times_out_only_without_progress(cluster, tmp_path):
     cluster.hdfs.pipe_file("in", b"a\n" * STEPS)
     (tmp_path / "slow.sh").write_text(f"while read line; do sleep {PAUSE}; done")
@@ -74,6 +75,7 @@ def test_streaming_times_out_only_without_progress(cluster, tmp_path):
     assert cluster.shell(f"{line} slow.sh").returncode == 0
 
 
+@pytest.mark.slow
 def test_a_udf_times_out_only_without_progress(cluster):
     script = "".join(f"SET {name} {value};" for name, value in IMPATIENT.items())
     script += "a = LOAD 'in'; b = FOREACH a GENERATE f($0); DUMP b;"

@@ -47,7 +47,9 @@ def files(cluster):
     return {name: cluster.hdfs.cat_file(name) for name in cluster.hdfs.find("/")}
 
 
-@pytest.mark.parametrize("to_kernel", [2**30, 0], ids=["small", "large"])
+@pytest.mark.parametrize(
+    "to_kernel", [2**30, pytest.param(0, marks=pytest.mark.slow)], ids=["small", "large"]
+)
 @pytest.mark.parametrize("job", JOBS)
 def test_same_answers_counters_and_report(job, to_kernel, on_dask, make_cluster, monkeypatch):
     monkeypatch.setattr(work, "_BYTES_TO_KERNEL", to_kernel)
@@ -161,6 +163,7 @@ def test_a_machine_serves_only_its_session_and_only_what_jobs_use(executor, tmp_
     assert kernel.secret not in repr(kernel)
 
 
+@pytest.mark.slow
 def test_a_result_outlives_its_cluster_and_then_frees_the_workers(make_cluster, dask):
     import distributed
 
@@ -217,6 +220,7 @@ def test_a_lost_scheduler_fails_the_job(start_dask, make_cluster):
         assert not cluster.hdfs.exists("out")
 
 
+@pytest.mark.slow
 def test_connecting_from_a_notebook(notebook, dask):
     notebook.run("%cluster new\ncluster.hdfs.pipe_file('t', b'a')")
     parent = (

@@ -19,7 +19,7 @@ def objects(s3, bucket):
     return [one["Key"] for one in listed]
 
 
-@pytest.fixture(params=["local", "dask"])
+@pytest.fixture(params=["local", pytest.param("dask", marks=pytest.mark.slow)])
 def anywhere(request, s3, monkeypatch):
     # On Dask, as for a large job: the output goes from the workers straight to S3.
     monkeypatch.setattr(work, "_BYTES_TO_KERNEL", 0)
@@ -41,6 +41,7 @@ def test_one_job_mixes_file_systems(anywhere, s3, bucket, tmp_path):
         anywhere.mapreduce(mapper, input="h", output=f"s3a://{bucket}/out/")
 
 
+@pytest.mark.slow
 def test_workers_read_their_own_ranges_and_a_large_file_goes_up_in_parts(anywhere, s3, bucket):
     s3.pipe_file(f"{bucket}/in", b"".join(b"%0999d\n" % n for n in range(20_000)))
     result = anywhere.mapreduce(
@@ -147,6 +148,7 @@ def test_credentials_may_be_set_after_the_workers_start(cluster, s3, bucket, mon
     assert as_dict(cluster.mapreduce(mapper, input=f"s3://{bucket}/in")) == {"a": 1}
 
 
+@pytest.mark.slow
 def test_credentials_reach_no_log_and_no_history(anywhere, s3, bucket, dask):
     def careless(_, line):
         print(dict(os.environ))

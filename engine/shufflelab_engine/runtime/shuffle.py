@@ -18,6 +18,8 @@ _SPILLS_TO_COMBINE_AGAIN = 3
 _MERGE_IN_MEMORY_BYTES = 160 * 2**20
 _SORTED_PIECE_BYTES = 2**21
 _MERGE_FACTOR = 48
+_TABLE_BYTES = 2**15
+"""Allowed for the objects that hold a run, however few its rows."""
 
 
 class MapOutputBuffer:
@@ -131,7 +133,7 @@ def merge(runs: Sequence[Segment], layout: Layout, task: Task) -> Tables:
     if len(runs) <= 1:
         for run in runs:
             yield from run.read()
-    elif sum(run.size for run in runs) <= _MERGE_IN_MEMORY_BYTES:
+    elif sum(run.size + _TABLE_BYTES for run in runs) <= _MERGE_IN_MEMORY_BYTES:
         table = layout.concat([table for run in runs for table in run.read()])
         yield table.take(layout.order(table))
     elif len(runs) <= _MERGE_FACTOR:
