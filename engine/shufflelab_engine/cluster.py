@@ -100,6 +100,7 @@ class Cluster(NodeControls, StorageControls, JobControls):
         a DataFrame, an earlier Result, or `Inputs` of several of those. `rerun` lets the job
         replace an output that a cell wrote.
         """
+        self._start_a_worker()
         from shufflelab_engine.mapreduce.python_job import PythonJob, run_python_job
         from shufflelab_engine.result import Result
 
@@ -212,12 +213,14 @@ class Cluster(NodeControls, StorageControls, JobControls):
 
     @cached_property
     def hive_session(self) -> HiveSession:
+        self._start_a_worker()
         from shufflelab_engine.hive.session import HiveSession
 
         return HiveSession(self.parts.runtime, self.command)
 
     @cached_property
     def pig_session(self) -> PigSession:
+        self._start_a_worker()
         from shufflelab_engine.pig.session import PigSession
 
         return PigSession(self.parts.runtime, self.command)
@@ -247,6 +250,11 @@ class Cluster(NodeControls, StorageControls, JobControls):
 
     def __repr__(self) -> str:
         return f"<Cluster of {len(self.parts.topology.nodes())} nodes>"
+
+    def _start_a_worker(self) -> None:
+        """It loads its libraries while this process loads a front end."""
+        if isinstance(pool := self.parts.executor, WorkerPool):
+            pool.warm_up(most=1)
 
     def _result(
         self, run: Callable[[], Answer], method: str, arguments: Mapping[str, object]

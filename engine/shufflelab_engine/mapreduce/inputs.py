@@ -150,9 +150,9 @@ def _text_splits(files: list[InputFile], count: int | None, encoding: str) -> li
             return file.size
         if count:
             return math.ceil(total / count)
-        # Even splits, so that the tasks of one block finish together.
+        # One, two, four or more equal splits, so that the tasks of one block finish together.
         block = min(file.size, file.block_size)
-        return math.ceil(block / max(1, math.ceil(block / MAX_SPLIT_BYTES)))
+        return math.ceil(block / (1 << ((max(block, 1) - 1) // MAX_SPLIT_BYTES).bit_length()))
 
     return file_splits(files, split_size)
 

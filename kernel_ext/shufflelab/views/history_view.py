@@ -39,10 +39,11 @@ def show_comparison(first: Job, second: Job) -> None:
 
 def _figures(job: Job) -> dict[str, float]:
     counts = {counter.name: value for counter, value in job.run.counters.items()}
+    ends = [] if job.run.in_java else [attempt.end for attempt in job.run.attempts]
     return {
         "Maps": len(job.run.splits),
         "Reducers": job.run.reducers,
         **{name: counts.get(name, 0) for name in _COMPARED},
         "Largest partition": int(job.spread.records.max(initial=0)),
-        "Simulated seconds": round(max((a.end for a in job.run.attempts), default=0.0), 1),
+        "Simulated seconds": round(max(ends, default=0.0), 1),
     }
