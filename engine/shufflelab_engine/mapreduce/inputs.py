@@ -28,6 +28,7 @@ type Batch = tuple[Sequence[Any], Sequence[Any]]
 """Keys, and their values."""
 
 MAX_SPLIT_BYTES = 32 * 2**20
+_BYTES_WORTH_TWO_MAPS = 8 * 2**20
 _RECORDS_PER_SPLIT = 250_000
 _RESULT_PIECES_PER_SPLIT = 4
 
@@ -152,7 +153,8 @@ def _text_splits(files: list[InputFile], count: int | None, encoding: str) -> li
             return math.ceil(total / count)
         # One, two, four or more equal splits, so that the tasks of one block finish together.
         block = min(file.size, file.block_size)
-        return math.ceil(block / (1 << ((max(block, 1) - 1) // MAX_SPLIT_BYTES).bit_length()))
+        halvings = ((max(block, 1) - 1) // MAX_SPLIT_BYTES).bit_length()
+        return math.ceil(block / 2 ** max(halvings, block > _BYTES_WORTH_TWO_MAPS))
 
     return file_splits(files, split_size)
 
