@@ -4,6 +4,7 @@ import hashlib
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -69,7 +70,10 @@ class Storage:
                     f"Input path does not exist: {self.uri(pattern)}.{self._hint(pattern)}"
                 )
             for filesystem, details in matches:
-                files += self._files_at(filesystem, details, recursive)
+                # One lock for a whole listing, which is also then of one moment.
+                home = self.hdfs.namenode.home
+                with home.transaction() if filesystem is self.hdfs else nullcontext():
+                    files += self._files_at(filesystem, details, recursive)
         return files
 
     def _match(self, url: str) -> list[tuple[Any, dict[str, Any]]]:

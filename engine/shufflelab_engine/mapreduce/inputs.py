@@ -154,7 +154,7 @@ def _text_splits(files: list[InputFile], count: int | None, encoding: str) -> li
         # One, two, four or more equal splits, so that the tasks of one block finish together.
         block = min(file.size, file.block_size)
         halvings = ((max(block, 1) - 1) // MAX_SPLIT_BYTES).bit_length()
-        return math.ceil(block / 2 ** max(halvings, block > _BYTES_WORTH_TWO_MAPS))
+        return math.ceil(block / (1 << max(halvings, block > _BYTES_WORTH_TWO_MAPS)))
 
     return file_splits(files, split_size)
 

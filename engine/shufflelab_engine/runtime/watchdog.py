@@ -48,7 +48,7 @@ class Limits:
 class Watchdog:
     def __init__(self) -> None:
         self._alarm: BinaryIO | None = None
-        self._lock, self._busy = threading.Lock(), threading.Event()
+        self._lock, self._awake, self._busy = threading.Lock(), threading.Event(), False
         self._limits, self._next_look = Limits(0, 0), 0.0
         self._returned, self._readings = True, list[object]()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -64,26 +64,33 @@ class Watchdog:
     @contextmanager
     def watching(self, limits: Limits) -> Iterator[None]:
         with self._lock:
-            self._limits, self._returned = limits, True
-            self._wind_up()
-            self._busy.set()
+            # Setting the timer starts a thread, so tasks in quick succession share one.
+            if limits != self._limits or time.monotonic() >= self._next_look:
+                faulthandler.cancel_dump_traceback_later()
+                self._limits = limits
+                self._wind_up()
+            self._returned = self._busy = True
+            self._awake.set()
         try:
             yield
         finally:
             with self._lock:
-                self._busy.clear()
-                faulthandler.cancel_dump_traceback_later()
+                self._busy = False
                 sys.monitoring.set_events(_TOOL, 0)
                 probes.clear()
 
     def _run(self) -> None:
-        while self._busy.wait():
+        while self._awake.wait():
             time.sleep(_TICK_SECONDS)
             with self._lock:
-                if self._busy.is_set():
-                    self._check_memory()
-                    if self._limits.seconds and time.monotonic() >= self._next_look:
-                        self._look_for_progress()
+                if not self._busy:
+                    faulthandler.cancel_dump_traceback_later()
+                    self._next_look = 0
+                    self._awake.clear()
+                    continue
+                self._check_memory()
+                if self._limits.seconds and time.monotonic() >= self._next_look:
+                    self._look_for_progress()
 
     def _wind_up(self) -> None:
         """faulthandler's timer needs no GIL, so it also ends a task that is stuck in C."""
