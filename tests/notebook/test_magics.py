@@ -156,3 +156,9 @@ def test_instances_of_the_notebooks_classes_travel_small_and_come_back(notebook)
     second = notebook.names["second"]
     assert second.jobs[0].counters["Reduce shuffle bytes"] < 100 * 100
     assert {type(sale) for sale in second.df.value} == {notebook.names["Sale"]}
+
+
+def test_decimal_commas_do_not_hide_that_the_delimiter_is_a_semicolon(notebook):
+    notebook.names["cluster"].hdfs.pipe("saved.csv", b"region;amount\r\nN;1,5\r\nS;2,25\r\n")
+    load = "%%pig\nrows = LOAD 'saved.csv' USING PigStorage(',') AS (region, amount:double);"
+    assert "separated by ';'" in notebook.run(load + "DUMP rows;")

@@ -225,8 +225,13 @@ class Watch:
             usual = max(widths, key=widths.count)
             return widths.count(usual) if usual >= wanted else 0
 
-        if wanted < 2 or fit(delimiter) > len(lines) / 2:
+        if wanted < 2:
             return None
+        if fit(delimiter) > len(lines) / 2:
+            # Decimal commas can cut a file of semicolons into just enough fields.
+            fields = [field for line in lines for field in line.split(";") if "," in field]
+            only_decimal = delimiter == "," and all(map(_DECIMAL_COMMA.fullmatch, fields))
+            return ";" if only_decimal and fit(";") >= fit(",") else None
         best = max(_USUAL_DELIMITERS, key=fit)
         return best if fit(best) > len(lines) / 2 else None
 
