@@ -13,6 +13,7 @@ from shufflelab_datasets.draws import Draws
 from shufflelab_engine.cluster import Cluster
 from shufflelab_engine.errors import ShufflelabError, did_you_mean
 from shufflelab_engine.formats.lines import join_lines
+from shufflelab_engine.frames import frame
 from shufflelab_engine.units import parse_size
 
 if TYPE_CHECKING:
@@ -24,10 +25,8 @@ _BATCH_ROWS = 20_000
 
 def catalog() -> pd.DataFrame:
     """A row for each data set, with its columns and its source."""
-    import pandas as pd
-
     rows = [(name, one.about, one.columns, one.source) for name, one in DATASETS.items()]
-    return pd.DataFrame(rows, columns=["name", "about", "columns", "source"]).set_index("name")
+    return frame(rows, "name about columns source").set_index("name")
 
 
 def put(

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from subprocess import CompletedProcess
 from typing import TYPE_CHECKING, Any
 
-from shufflelab_engine.control.nodes import frame
 from shufflelab_engine.errors import ShufflelabError
+from shufflelab_engine.frames import frame
 from shufflelab_engine.parts import Parts
 
 if TYPE_CHECKING:

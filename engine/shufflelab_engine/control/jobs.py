@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from shufflelab_engine.commands.table import run_captured
 from shufflelab_engine.control.flows import JobFlow, Step, run_flow
-from shufflelab_engine.control.nodes import Controls, frame, number, whole
+from shufflelab_engine.control.nodes import Controls, number, whole
 from shufflelab_engine.errors import ShufflelabError
+from shufflelab_engine.frames import frame
 from shufflelab_engine.hdfs.history import Happenings
 from shufflelab_engine.hdfs.topology import MAX_NODES
 from shufflelab_engine.yarn.policies import Policy

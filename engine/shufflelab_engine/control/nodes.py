@@ -1,11 +1,12 @@
 """Machines: killing, starting, slowing, adding and removing them, and the clock."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Literal
 
 from shufflelab_engine.errors import ShufflelabError
+from shufflelab_engine.frames import frame
 from shufflelab_engine.hdfs.history import Happenings
 from shufflelab_engine.hdfs.topology import MAX_NODES
 from shufflelab_engine.parts import Parts
@@ -141,9 +142,3 @@ def whole(name: str, value: object, low: int, high: int) -> int:
             f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}."
         )
     return int(value)
-
-
-def frame(rows: Iterable[Sequence[object]], columns: str) -> pd.DataFrame:
-    import pandas as pd
-
-    return pd.DataFrame(list(rows), columns=columns.split())

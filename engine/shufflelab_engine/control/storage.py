@@ -3,16 +3,15 @@
 import json
 from typing import TYPE_CHECKING
 
-from shufflelab_engine.control.nodes import Controls, frame, whole
+from shufflelab_engine.control.nodes import Controls, whole
 from shufflelab_engine.errors import ShufflelabError
+from shufflelab_engine.frames import frame
 from shufflelab_engine.hdfs.blocks import LocatedFile, is_intact
 from shufflelab_engine.hdfs.history import Happenings
+from shufflelab_engine.insight.capacity import BYTES_PER_OBJECT
 
 if TYPE_CHECKING:
     import pandas as pd
-
-BYTES_PER_OBJECT = 150
-"""The textbook's figure for a file, a directory or a block in the NameNode's memory."""
 
 
 class StorageControls(Controls):

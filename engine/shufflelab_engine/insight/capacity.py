@@ -10,7 +10,7 @@ from shufflelab_engine.units import parse_size
 
 TB = 10**12
 BYTES_PER_OBJECT = 150
-"""The NameNode's memory for each file and each block."""
+"""The NameNode's memory for each file, directory and block."""
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 from dataclasses import fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 import numpy as np
 
 from shufflelab_engine.errors import ShufflelabError
 from shufflelab_engine.events import Note
+from shufflelab_engine.frames import frame
 from shufflelab_engine.runtime import counters
 from shufflelab_engine.runtime.record import Attempt, JobRun
 from shufflelab_engine.runtime.segments import Segment
@@ -80,7 +81,7 @@ class Job:
             for a in sorted(self.run.attempts, key=lambda a: (a.kind, a.index, a.number))
         ]
         names = "task attempt node locality start end seconds outcome speculative"
-        return _frame(rows, names.split())
+        return frame(rows, names)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -103,7 +104,7 @@ class Job:
         census = self.census
         numbers = (census.mapped, census.records, census.bytes, census.reducer)
         columns = [census.hottest_keys, *(one[census.hottest].tolist() for one in numbers)]
-        return _frame(zip(*columns, strict=True), ["key", "mapped", "records", "bytes", "reducer"])
+        return frame(zip(*columns, strict=True), "key mapped records bytes reducer")
 
     def what_if(
         self,
@@ -127,7 +128,8 @@ class Job:
         from shufflelab_engine.insight.flow import Hop, follow
 
         self._require_shuffle()
-        return _frame(map(vars, follow(self.run, key)), [f.name for f in fields(Hop)])
+        hops = (list(vars(hop).values()) for hop in follow(self.run, key))
+        return frame(hops, " ".join(field.name for field in fields(Hop)))
 
     @cached_property
     def transfers(self) -> np.ndarray:
@@ -180,9 +182,3 @@ class Job:
 
 def task_name(attempt: Attempt) -> str:
     return f"{attempt.kind} {attempt.index}"
-
-
-def _frame(rows: Any, columns: list[str]) -> pd.DataFrame:
-    import pandas as pd
-
-    return pd.DataFrame(list(rows), columns=columns)
