@@ -4,6 +4,7 @@ import posixpath
 import re
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from shufflelab_engine.dataflow.types import NULL, STRING
@@ -50,7 +51,8 @@ def _create_table(execution: Execution, parser: Parser) -> None:
     if not (query or table.columns):
         parser.fail("its columns in brackets, LIKE or AS SELECT")
     parser.end()
-    with located(name.at):
+    # Another kernel must not create it between the check and the add. No job runs under the lock.
+    with located(name.at), nullcontext() if query else execution.metastore.transaction():
         if only_if_new and _is_taken(execution, table):
             return
         if query:
