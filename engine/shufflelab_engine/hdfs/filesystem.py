@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from fsspec import AbstractFileSystem, register_implementation
 
-from shufflelab_engine.hdfs.blocks import Block, BlockReader
+from shufflelab_engine.hdfs.blocks import Block, BlockMissingError, BlockReader
 from shufflelab_engine.hdfs.checksum import file_checksum
 from shufflelab_engine.hdfs.inodes import Inode, os_error
 from shufflelab_engine.hdfs.namenode import NameNode
@@ -175,6 +175,14 @@ class HdfsFileSystem(AbstractFileSystem):  # type: ignore[misc]
         ]
         return pd.DataFrame(rows, columns=["block", "bytes", "node", "rack"])
 
+    def cat_file(self, path: str, start: Any = None, end: Any = None, **kwargs: Any) -> Any:
+        """If another kernel replaces the file meanwhile and frees its blocks, read the new one."""
+        try:
+            return super().cat_file(path, start, end, **kwargs)
+        except BlockMissingError:
+            with self.namenode.home.transaction():
+                return super().cat_file(path, start, end, **kwargs)
+
     def _report_corrupt(self, block: Block, node: str) -> None:
         self.namenode.datanodes.report_corrupt(block.id, node)
 
@@ -201,7 +209,9 @@ class HdfsFileSystem(AbstractFileSystem):  # type: ignore[misc]
         if node:
             self._topology.named(node)
         if mode == "rb":
-            located = self.namenode.locate(self.namenode.stat(path))
+            # A file that is replaced between the two steps would read as empty.
+            with self.namenode.home.transaction():
+                located = self.namenode.locate(self.namenode.stat(path))
             return _Reader(located.open(node, self._report_corrupt))
         if mode not in ("wb", "xb", "ab"):
             raise OSError(errno.ENOTSUP, "HDFS files can be appended to but not edited", path)
